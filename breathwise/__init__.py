@@ -1,0 +1,6 @@
+"""Breathing and an explained emotional state from a Doppler radar."""
+
+from breathwise.errors import InputError
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "__version__"]

@@ -1,0 +1,3 @@
+from breathwise.cli import main
+
+main(prog_name="breathwise")

@@ -1,0 +1,1 @@
+"""Inference: rule tables, the assistant, voting and the model file."""

@@ -1,0 +1,170 @@
+"""The one form that every learner's rules take, and inference on it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from breathwise.arrays import Floats, Ints
+
+NO_RULE = -1
+MAX_LEVELS = 255
+# Rows are judged in batches of about this many array cells, which bounds the memory.
+BATCH_CELLS = 1 << 20
+
+
+class Condition(NamedTuple):
+    """`feature` lies in triangle `level` of `n_levels` that evenly span its range, moved by `shift` steps.
+
+    A nominal feature is coded 0 to n_levels - 1, so its triangles hold for exactly one value each.
+    """
+
+    feature: int
+    level: int
+    n_levels: int
+    shift: float = 0.0
+
+
+class Rule(NamedTuple):
+    """Speaks for class `label`: against class `rival` in a one-vs-one table, else against all."""
+
+    conditions: tuple[Condition, ...]
+    label: int
+    weight: float
+    rival: int | None = None
+
+
+class Verdicts(NamedTuple):
+    """Per row: the class, the rule that gives the reason, and the votes of that class and its closest rival.
+
+    Where no rule fires, `label` and `rule` are NO_RULE and both votes are zero.
+    """
+
+    label: Ints
+    rule: Ints
+    strength: Floats
+    rival_strength: Floats
+
+
+@dataclass(frozen=True)
+class RuleTable:
+    """Fuzzy rules over features that are clipped to `ranges`. No condition holds on a missing value (NaN).
+
+    A class's vote is its strongest rule (`winner`) or the sum of its rules (`sum`). Where rules name rivals,
+    each pair of classes votes apart and the least dominated class wins, the larger `class_counts` on a tie.
+    """
+
+    rules: tuple[Rule, ...]
+    ranges: tuple[tuple[float, float], ...]
+    class_counts: tuple[int, ...]
+    combine: Literal["winner", "sum"]
+
+    @cached_property
+    def is_pairwise(self) -> bool:
+        return any(rule.rival is not None for rule in self.rules)
+
+    @cached_property
+    def _arrays(self) -> _Arrays:
+        return _Arrays(self)
+
+    def degrees(self, row: Floats, rule_index: int) -> Floats:
+        """How far each condition of one rule holds for one row."""
+        terms = self._arrays.rule_terms[: len(self.rules[rule_index].conditions), rule_index]
+        return self._arrays.memberships(row[np.newaxis])[0, terms]
+
+    def firing(self, rows: Floats) -> Floats:
+        """Each rule's degree times its weight, as rows by rules."""
+        arrays = self._arrays
+        firing: Floats = arrays.memberships(rows)[:, arrays.rule_terms].prod(axis=1) * arrays.weights
+        return firing
+
+    def decide(self, rows: Floats) -> Verdicts:
+        if not self.rules:
+            nothing = np.full(len(rows), NO_RULE)
+            return Verdicts(nothing, nothing.copy(), np.zeros(len(rows)), np.zeros(len(rows)))
+        batch = max(1, BATCH_CELLS // (self._arrays.rule_terms.size + self._arrays.n_ballots))
+        if len(rows) <= batch:
+            return self._decide_batch(rows)
+        parts = [self._decide_batch(rows[start : start + batch]) for start in range(0, len(rows), batch)]
+        return Verdicts(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+    def _decide_batch(self, rows: Floats) -> Verdicts:
+        arrays = self._arrays
+        firing = self.firing(rows)
+        votes = arrays.tally(firing)
+        if self.is_pairwise:
+            label, ballot, rival_strength = _least_dominated(votes, np.array(self.class_counts))
+        else:
+            label = ballot = votes.argmax(axis=1)
+            rival_strength = np.sort(votes, axis=1)[:, -2]
+        strength = votes[np.arange(len(rows)), ballot]
+        rule = (firing * (arrays.ballots == ballot[:, np.newaxis])).argmax(axis=1)
+        fired = strength > 0
+        return Verdicts(
+            np.where(fired, label, NO_RULE), np.where(fired, rule, NO_RULE), strength, rival_strength * fired
+        )
+
+
+def _least_dominated(votes: Floats, class_counts: Ints) -> tuple[Ints, Ints, Floats]:
+    """The winning class, its ballot against its closest rival, and that rival's vote."""
+    n_classes = len(class_counts)
+    each_row = np.arange(len(votes))
+    won = votes.reshape(-1, n_classes, n_classes)
+    lost = won.transpose(0, 2, 1)
+    lead = (won - lost) / np.maximum(won + lost, np.finfo(float).tiny)
+    # A class that no rule spoke for is dominated by nobody, yet there would be no reason to give for it.
+    standing = np.where(won.any(axis=2), lead.min(axis=2), -np.inf)
+    by_size = np.argsort(-class_counts, kind="stable")
+    label = by_size[standing[:, by_size].argmax(axis=1)]
+    rival = np.where(won[each_row, label] > 0, lead[each_row, label], np.inf).argmin(axis=1)
+    return label, label * n_classes + rival, lost[each_row, label, rival]
+
+
+class _Arrays:
+    """A table laid out for NumPy. A ballot is what rules vote on: a class, or an ordered pair of classes."""
+
+    def __init__(self, table: RuleTable) -> None:
+        terms = sorted({condition for rule in table.rules for condition in rule.conditions})
+        self.features = np.array([term.feature for term in terms], dtype=np.intp)
+        self.lows, self.highs = np.array(table.ranges, dtype=float).reshape(-1, 2)[self.features].T
+        self.widths = np.where(self.highs > self.lows, self.highs - self.lows, 1.0)
+        self.n_steps = np.array([term.n_levels - 1 for term in terms], dtype=float)
+        self.peaks = np.array([term.level + term.shift for term in terms], dtype=float)
+
+        # Short rules are padded with one more term, which always holds.
+        index_of = {term: index for index, term in enumerate(terms)}
+        longest = max((len(rule.conditions) for rule in table.rules), default=0)
+        self.rule_terms = np.full((max(longest, 1), len(table.rules)), len(terms))
+        for index, rule in enumerate(table.rules):
+            self.rule_terms[: len(rule.conditions), index] = [index_of[term] for term in rule.conditions]
+        self.weights = np.array([rule.weight for rule in table.rules])
+
+        n_classes = max(len(table.class_counts), 2)
+        self.n_ballots = n_classes**2 if table.is_pairwise else n_classes
+        self.ballots = np.array(
+            [
+                rule.label if rule.rival is None else rule.label * n_classes + rule.rival
+                for rule in table.rules
+            ]
+        )
+        self.by_ballot = np.argsort(self.ballots, kind="stable")
+        self.used_ballots, self.ballot_starts = np.unique(self.ballots[self.by_ballot], return_index=True)
+        self.combine = np.maximum if table.combine == "winner" else np.add
+
+    def memberships(self, rows: Floats) -> Floats:
+        clipped = np.minimum(np.maximum(rows[:, self.features], self.lows), self.highs)
+        # Multiplying before dividing keeps whole-number codes exactly on their peaks.
+        steps = (clipped - self.lows) * self.n_steps / self.widths
+        memberships = np.ones((len(rows), len(self.features) + 1))
+        np.fmax(1 - np.abs(steps - self.peaks), 0, out=memberships[:, :-1])
+        return memberships
+
+    def tally(self, firing: Floats) -> Floats:
+        votes = np.zeros((len(firing), self.n_ballots))
+        votes[:, self.used_ballots] = self.combine.reduceat(
+            firing[:, self.by_ballot], self.ballot_starts, axis=1
+        )
+        return votes

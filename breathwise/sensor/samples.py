@@ -1,0 +1,83 @@
+"""Timed samples, and the stored stretches of them that `analyze` and the trainer read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from breathwise.arrays import Bools, Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """A chunk of signal.
+
+    `time_s` rises strictly, from chunk to chunk too, and a gap in it is a gap in the data.
+    `values` is finite, with a row per sample and either one column or two (I and Q).
+    """
+
+    time_s: Floats
+    values: Floats
+
+    def __len__(self) -> int:
+        return len(self.time_s)
+
+    def __getitem__(self, rows: slice | Bools) -> Samples:
+        return Samples(self.time_s[rows], self.values[rows])
+
+    @property
+    def n_channels(self) -> int:
+        return int(self.values.shape[1])
+
+    @classmethod
+    def empty(cls) -> Samples:
+        return cls(np.empty(0), np.empty((0, 1)))
+
+    @classmethod
+    def join(cls, chunks: Sequence[Samples]) -> Samples:
+        filled = [chunk for chunk in chunks if len(chunk)]
+        if not filled:
+            return cls.empty()
+        return cls(
+            np.concatenate([chunk.time_s for chunk in filled]),
+            np.concatenate([chunk.values for chunk in filled]),
+        )
+
+
+@dataclass(frozen=True)
+class LabelSpan:
+    """What was true of the person from `start_s` to `end_s`, in sample time."""
+
+    task: str
+    label: str
+    start_s: float
+    end_s: float
+
+
+@dataclass(frozen=True)
+class StoredBaseline:
+    """A baseline as the daemon stored it; readings after `from_s` used it."""
+
+    from_s: float
+    values: Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One person's stretch of signal, from a session, a table or a raw capture.
+
+    `id` is the same wherever the same data is seen. `chunks()` streams the samples, afresh on each call.
+    `started_at` is the wall time at which `time_s` was zero, where that is known.
+    """
+
+    id: str
+    source: str
+    chunks: Callable[[], Iterator[Samples]]
+    person: str | None = None
+    spans: tuple[LabelSpan, ...] = ()
+    baselines: tuple[StoredBaseline, ...] = ()
+    started_at: datetime | None = None
+    simulated: bool = False

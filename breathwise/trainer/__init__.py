@@ -1,0 +1,1 @@
+"""Rule learners, voting and evaluation. Needs the `train` extra."""
