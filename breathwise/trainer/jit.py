@@ -1,0 +1,24 @@
+"""The numba decorators that the learners' kernels use. They keep the function's signature for mypy.
+
+numba renews a cached kernel only when the kernel's own file changes. After editing a function that it calls
+in another file, delete the `__pycache__` folder beside the kernel.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use and cache on disk. The compiled code releases the GIL."""
+    return cast("Function", njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def subkernel(function: Function) -> Function:
+    """Compile a part of a kernel. It cannot allocate, which spares it reference counting on every array."""
+    return cast("Function", njit(_nrt=False, **_OPTIONS)(function))
