@@ -1,0 +1,66 @@
+"""The breaths a person takes: the simulator's ground truth."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from breathwise.arrays import Floats
+from breathwise.sensor.simulator.people import Person, Scene, State, with_end_times
+
+PERIOD_MEMORY = 0.4  # correlation between the lengths of successive breaths
+INHALE_SHARE_SD = 0.02
+SIGH_DEPTH = 2.6
+SIGH_LENGTH = 1.5
+EXHALE_EASING = 0.75  # below 1, the chest falls fast at first and then lingers, as a passive exhale does
+
+
+@dataclass(frozen=True)
+class Breath:
+    """One inhale and the exhale after it."""
+
+    start_s: float
+    duration_s: float
+    depth_mm: float
+    inhale_share: float
+    sigh: bool
+    state: State
+
+    @property
+    def end_s(self) -> float:
+        return self.start_s + self.duration_s
+
+    def chest_mm(self, time_s: Floats) -> Floats:
+        """How far this breath lifts the chest; zero before and after it."""
+        phase = (time_s - self.start_s) / self.duration_s
+        inhaled = np.clip(phase / self.inhale_share, 0, 1)
+        exhaled = np.clip((phase - self.inhale_share) / (1 - self.inhale_share), 0, 1) ** EXHALE_EASING
+        lift: Floats = self.depth_mm * (np.cos(np.pi * exhaled) - np.cos(np.pi * inhaled)) / 2
+        return lift
+
+
+def true_breaths(person: Person, scenes: Iterable[Scene], *, seed: int = 0) -> Iterator[Breath]:
+    """The breaths behind `simulate` with the same arguments, including those taken out of sight."""
+    rng = np.random.default_rng(seed)
+    start_s = 0.0
+    slowness = rng.normal()
+    for state, end_s in with_end_times(scenes):
+        now = person.feeling(state)
+        while start_s < end_s:
+            slowness = PERIOD_MEMORY * slowness + math.sqrt(1 - PERIOD_MEMORY**2) * rng.normal()
+            sigh = rng.random() < now.sighs_per_min / now.rate_bpm
+            length = SIGH_LENGTH if sigh else math.exp(now.period_cv * slowness)
+            depth = SIGH_DEPTH if sigh else math.exp(now.depth_cv * rng.normal())
+            breath = Breath(
+                start_s=start_s,
+                duration_s=length * 60 / now.rate_bpm,
+                depth_mm=depth * now.depth_mm,
+                inhale_share=rng.normal(now.inhale_share, INHALE_SHARE_SD),
+                sigh=sigh,
+                state=state,
+            )
+            yield breath
+            start_s = breath.end_s

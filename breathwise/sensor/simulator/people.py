@@ -1,0 +1,104 @@
+"""Who is breathing, and what each emotion does to their breath."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+import numpy as np
+
+from breathwise.errors import InputError
+
+State = Literal["calm", "stressed", "excited", "sad", "moving", "absent"]
+
+
+@dataclass(frozen=True)
+class _Response:
+    """Factors on a person's resting breathing."""
+
+    rate: float = 1.0
+    depth: float = 1.0
+    unevenness: float = 1.0
+    inhale_share: float = 1.0
+    sighs: float = 1.0
+    heart_rate: float = 1.0
+
+
+# Arousal raises the rate; unpleasantness raises unevenness and sighing. The sizes are our own choice.
+_RESPONSES = {
+    "calm": _Response(),
+    "stressed": _Response(rate=1.3, depth=0.8, unevenness=2.4, inhale_share=1.1, sighs=4, heart_rate=1.25),
+    "excited": _Response(rate=1.45, depth=1.25, unevenness=1.1, inhale_share=1.15, heart_rate=1.3),
+    "sad": _Response(rate=0.85, depth=0.9, unevenness=2.1, inhale_share=0.9, sighs=5, heart_rate=0.95),
+}
+EMOTIONS = tuple(_RESPONSES)
+
+
+@dataclass(frozen=True)
+class Person:
+    """Breathing at rest. `period_cv` and `depth_cv` are breath-to-breath deviations over the mean.
+
+    `reactivity` scales every emotion's effect: at 0 this person's breath shows nothing.
+    """
+
+    rate_bpm: float = 14.0
+    depth_mm: float = 3.0
+    period_cv: float = 0.07
+    depth_cv: float = 0.08
+    inhale_share: float = 0.4
+    sighs_per_min: float = 0.15
+    heart_rate_bpm: float = 68.0
+    heartbeat_mm: float = 0.1
+    reactivity: float = 1.0
+
+    @classmethod
+    def random(cls, seed: int) -> Person:
+        uniform = np.random.default_rng(seed).uniform
+        return cls(
+            rate_bpm=uniform(11, 17),
+            depth_mm=uniform(1.5, 4.5),
+            period_cv=uniform(0.05, 0.09),
+            depth_cv=uniform(0.06, 0.11),
+            inhale_share=uniform(0.35, 0.43),
+            sighs_per_min=uniform(0.08, 0.22),
+            heart_rate_bpm=uniform(55, 80),
+            heartbeat_mm=uniform(0.05, 0.15),
+            reactivity=uniform(0.75, 1.2),
+        )
+
+    def feeling(self, state: State) -> Person:
+        """This person's breathing in `state`; someone moving or absent breathes as at rest."""
+        response = _RESPONSES.get(state, _Response())
+        return replace(
+            self,
+            rate_bpm=self.rate_bpm * response.rate**self.reactivity,
+            depth_mm=self.depth_mm * response.depth**self.reactivity,
+            period_cv=self.period_cv * response.unevenness**self.reactivity,
+            depth_cv=self.depth_cv * response.unevenness**self.reactivity,
+            inhale_share=self.inhale_share * response.inhale_share**self.reactivity,
+            sighs_per_min=self.sighs_per_min * response.sighs**self.reactivity,
+            heart_rate_bpm=self.heart_rate_bpm * response.heart_rate**self.reactivity,
+        )
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A stretch of time spent in one state. `math.inf` makes it endless."""
+
+    state: State
+    duration_s: float
+
+    def __post_init__(self) -> None:
+        if self.state not in get_args(State):
+            raise InputError(f"unknown state {self.state!r}; choose from {', '.join(get_args(State))}")
+        if math.isnan(self.duration_s) or self.duration_s <= 0:
+            raise InputError(f"a scene must last longer than 0 s, not {self.duration_s}")
+
+
+def with_end_times(scenes: Iterable[Scene]) -> Iterator[tuple[State, float]]:
+    end_s = 0.0
+    for scene in scenes:
+        end_s += scene.duration_s
+        yield scene.state, end_s
