@@ -1,0 +1,119 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from breathwise.errors import InputError, describe_invalid
+
+if TYPE_CHECKING:
+    from breathwise.messages.broker import BrokerSettings
+
+Callback = Callable[..., Any]
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+BROKER_KEYS = ("broker", "username", "password_file", "ca_file", "cert_file", "key_file")
+SECONDS_PER_UNIT = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
+
+
+def combine(*options: Callable[[Callback], Callback]) -> Callable[[Callback], Callback]:
+    def decorate(callback: Callback) -> Callback:
+        for option in reversed(options):
+            callback = option(callback)
+        return callback
+
+    return decorate
+
+
+broker_flags = combine(
+    click.option(
+        "--broker",
+        metavar="URL",
+        envvar="BREATHWISE_BROKER",
+        help="mqtt://HOST:PORT, or mqtts:// for TLS.  [default: mqtt://localhost:1883]",
+    ),
+    click.option("--username", envvar="BREATHWISE_USERNAME", help="The user at the broker."),
+    click.option(
+        "--password-file", type=EXISTING_FILE, help="Holds the password; or set BREATHWISE_PASSWORD."
+    ),
+    click.option("--ca-file", type=EXISTING_FILE, help="The authority that signed the broker's certificate."),
+    click.option("--cert-file", type=EXISTING_FILE, help="A client certificate."),
+    click.option("--key-file", type=EXISTING_FILE, help="The client certificate's private key."),
+)
+
+
+def broker_options(callback: Callback) -> Callback:
+    """Add the broker's flags, and pass them to the command as one `broker: BrokerSettings`."""
+
+    @wraps(callback)
+    def with_settings(**arguments: Any) -> Any:
+        given = {key: value for key in BROKER_KEYS if (value := arguments.pop(key)) is not None}
+        return callback(broker=_broker_settings(given), **arguments)
+
+    return broker_flags(with_settings)
+
+
+def _broker_settings(given: dict[str, Any]) -> BrokerSettings:
+    from pydantic import ValidationError
+
+    from breathwise.messages.broker import BrokerSettings
+
+    try:
+        return BrokerSettings(**given)
+    except ValidationError as error:
+        raise InputError(describe_invalid(error)) from error
+
+
+def _split_columns(_context: click.Context, _option: click.Parameter, text: str | None) -> list[str] | None:
+    return None if text is None else [column.strip() for column in text.split(",")]
+
+
+# Passes `rate_hz: float | None` and `columns: list[str] | None`.
+recording_options = combine(
+    click.option(
+        "--rate",
+        "rate_hz",
+        type=click.FloatRange(min=0, min_open=True),
+        metavar="HZ",
+        help="Samples a second, for a file without a time column.",
+    ),
+    click.option(
+        "--columns",
+        callback=_split_columns,
+        metavar="LIST",
+        help="Names, or numbers from 1: TIME,VALUE or TIME,I,Q. With --rate, leave out TIME.",
+    ),
+)
+
+device_option = click.option(
+    "--device", "--device-id", "device", metavar="ID", help="Needed only where several devices are online."
+)
+
+
+class Duration(click.ParamType):
+    """Seconds, typed with a unit so that `5` cannot be taken for minutes."""
+
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        match = re.fullmatch(r"(\d+(?:\.\d+)?) *([a-z]+)", str(value).strip().lower())
+        if match is None or match[2] not in SECONDS_PER_UNIT:
+            self.fail(f"{value!r} is no duration; write it like 90s, 5m or 1.5h", param, ctx)
+        return float(match[1]) * SECONDS_PER_UNIT[match[2]]
+
+
+def log_to_stderr() -> None:
+    from breathwise.logs import RepeatLimiter
+
+    handler = logging.StreamHandler()
+    handler.addFilter(RepeatLimiter())
+    logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(message)s", handlers=[handler])
+    logging.getLogger("breathwise").setLevel(logging.INFO)

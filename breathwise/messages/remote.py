@@ -1,0 +1,144 @@
+"""A blocking MQTT client for short-lived programs: listen to devices and send them commands."""
+
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+from queue import Empty, SimpleQueue
+from typing import Self, TypeVar
+
+from pydantic import ValidationError
+
+from breathwise.errors import InputError
+from breathwise.messages.broker import BrokerSettings
+from breathwise.messages.commands import Command
+from breathwise.messages.connection import Connected, Connection, ConnectionEvent, Disconnected, Link, Message
+from breathwise.messages.reports import Ack, Health, Report
+from breathwise.messages.topics import COMMAND_PREFIX, ONLINE, address_of, topic
+
+CONNECT_TIMEOUT_S = 20.0
+ANSWER_TIMEOUT_S = 15.0
+# MQTT does not say when the retained messages are through, so a quiet spell has to.
+ROLL_CALL_QUIET_S = 0.7
+ROLL_CALL_LIMIT_S = 10.0
+
+AnyReport = TypeVar("AnyReport", bound=Report)
+
+
+def parse_report(kind: type[AnyReport], payload: bytes) -> AnyReport | None:
+    """None for whatever else was published on the topic."""
+    try:
+        return kind.model_validate_json(payload)
+    except ValidationError:
+        return None
+
+
+def command_message(device: str, command: Command) -> Message:
+    return Message(topic(device, COMMAND_PREFIX + command.name), command.model_dump_json().encode())
+
+
+class Remote:
+    """Use it in a `with` block. It hears `leaves` from every device, beside what commands need."""
+
+    def __init__(self, settings: BrokerSettings, leaves: Sequence[str] = ()) -> None:
+        self._broker = settings.broker
+        self._events: SimpleQueue[ConnectionEvent] = SimpleQueue()
+        filters = [topic(None, leaf) for leaf in ("availability", "health", "ack", *leaves)]
+        self._connection = Connection(settings, filters, self._events.put)
+        self._link: Link | None = None
+        self._unread: deque[Message] = deque()
+        self._online: set[str] = set()
+        self._health: dict[str, Health] = {}
+
+    def __enter__(self) -> Self:
+        self._connection.start()
+        try:
+            first = self._events.get(timeout=CONNECT_TIMEOUT_S)
+        except Empty:
+            first = Disconnected(f"{self._broker}: the broker does not answer")
+        if isinstance(first, Disconnected):
+            self._connection.close()
+            raise InputError(first.reason)
+        self._note(first)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def roll_call(self) -> dict[str, Health]:
+        """The health of each device that is online."""
+        limit_s = time.monotonic() + ROLL_CALL_LIMIT_S
+        quiet_at_s = time.monotonic() + ROLL_CALL_QUIET_S
+        while (message := self._receive(min(quiet_at_s, limit_s))) is not None:
+            if message.retain:
+                quiet_at_s = time.monotonic() + ROLL_CALL_QUIET_S
+        return {device: self._health[device] for device in sorted(self._online & self._health.keys())}
+
+    def choose_device(self, wanted: str | None) -> str:
+        """The wanted device, else the only one that is online."""
+        if wanted is not None:
+            return wanted
+        online = list(self.roll_call())
+        if not online:
+            raise InputError(f"no device is online at {self._broker}; start one with: breathwise run")
+        if len(online) > 1:
+            raise InputError(f"several devices are online; choose one with --device: {', '.join(online)}")
+        return online[0]
+
+    def send(self, device: str, command: Command) -> None:
+        """Have one device carry out a command, or raise its reason for refusing."""
+        error = self.send_all({device: command})[device]
+        if error is not None:
+            raise InputError(f"{device}: {error}")
+
+    def send_all(
+        self, commands: dict[str, Command], timeout_s: float = ANSWER_TIMEOUT_S
+    ) -> dict[str, str | None]:
+        """Each device's error, None where it obeyed."""
+        if self._link is None:
+            raise InputError(f"{self._broker}: the connection was lost")
+        for device, command in commands.items():
+            self._link.publish(command_message(device, command))
+        errors: dict[str, str | None] = {}
+        deadline_s = time.monotonic() + timeout_s
+        while len(errors) < len(commands) and (message := self._receive(deadline_s)):
+            device, leaf = address_of(message.topic)
+            ack = parse_report(Ack, message.payload) if leaf == "ack" else None
+            if ack is None:
+                self._unread.append(message)
+            elif device in commands and ack.id == commands[device].id:
+                errors.setdefault(device, ack.error)
+        silence = f"no answer within {timeout_s:.0f} s; check that this device is online"
+        return {device: errors.get(device, silence) for device in commands}
+
+    def listen(self, device: str, leaf: str, kind: type[AnyReport], patience_s: float) -> Iterator[AnyReport]:
+        """One device's reports on one topic, until none has come for `patience_s`."""
+        wanted = topic(device, leaf)
+        deadline_s = time.monotonic() + patience_s
+        while message := self._unread.popleft() if self._unread else self._receive(deadline_s):
+            if message.topic == wanted and (report := parse_report(kind, message.payload)):
+                yield report
+                deadline_s = time.monotonic() + patience_s
+
+    def _receive(self, deadline_s: float) -> Message | None:
+        while (left_s := deadline_s - time.monotonic()) > 0:
+            try:
+                event = self._events.get(timeout=left_s)
+            except Empty:
+                break
+            self._note(event)
+            if isinstance(event, Message):
+                return event
+        return None
+
+    def _note(self, event: ConnectionEvent) -> None:
+        match event:
+            case Connected(link):
+                self._link = link
+            case Disconnected():
+                self._link = None
+            case Message():
+                device, leaf = address_of(event.topic)
+                if leaf == "availability":
+                    (self._online.add if event.payload == ONLINE else self._online.discard)(device)
+                elif leaf == "health" and (health := parse_report(Health, event.payload)):
+                    self._health[device] = health

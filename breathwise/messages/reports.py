@@ -1,0 +1,158 @@
+"""What a device publishes. Every key is always sent, null where unknown; consumers ignore unknown keys."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+SCHEMA_VERSION = 1
+STATUSES = ("warming_up", "breathing", "moving", "no_signal", "sensor_lost", "paused")
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        serialize_by_alias=True,
+        use_attribute_docstrings=True,
+        json_schema_serialization_defaults_required=True,
+    )
+
+
+class Report(Part):
+    schema_version: int = Field(default=SCHEMA_VERSION, alias="schema")
+
+    def to_bytes(self) -> bytes:
+        return self.model_dump_json().encode()
+
+
+class TaskPrediction(Part):
+    """One model's answer."""
+
+    label: str | None
+    reason: str | None
+    """Why there is no label."""
+    confidence: float | None = Field(ge=0, le=1)
+    """The estimated chance that the label is right, whoever decided."""
+    decided_by: Literal["rules", "assistant"] | None
+    rule_id: int | None
+    rule: str | None
+    model: str
+    trained_on: Literal["recorded", "simulated"]
+
+
+class Reading(Report):
+    """Sent on `reading` and `state`, and printed by `analyze --json`."""
+
+    device: str | None
+    run: str
+    seq: int
+    time: str | None
+    """The window's end in UTC; null only for a file that holds no date."""
+    clock_synced: bool | None
+    t_s: float
+    person: str | None
+    baseline: str
+    """`learning` or `ready`."""
+    status: str = Field(examples=list(STATUSES))
+    """Take an unknown status as no measurement."""
+    rate_bpm: float | None
+    quality: float | None
+    features: dict[str, float | None]
+    module: dict[str, Any] | None
+    """What a radar module reports by itself. Breathwise has not checked it."""
+    predictions: dict[str, TaskPrediction]
+
+
+class Event(Report):
+    """Sent on `event` when a task's state has changed and stayed changed. A null label means unknown."""
+
+    device: str | None
+    run: str
+    seq: int
+    """The reading that confirmed the change."""
+    time: str | None
+    person: str | None
+    task: str
+    label: str | None
+    previous: str | None
+    prediction: TaskPrediction
+
+
+class LoadedModel(Part):
+    id: str
+    classes: list[str]
+    trained_on: Literal["recorded", "simulated"]
+    deployed: bool
+
+
+class Health(Report):
+    """Retained on `health`; sent each minute and after each change."""
+
+    device: str
+    run: str
+    version: str
+    uptime_s: float
+    memory_mb: float
+    step_s: float
+    """Seconds of signal between readings."""
+    sensor: dict[str, Any]
+    counters: dict[str, int]
+    models: dict[str, LoadedModel]
+    """By task."""
+    accepts_deployments: bool
+    paused: bool
+    logging: Literal["on", "off", "full", "failing"]
+    """`full`: labelled sessions fill the size cap. `failing`: the disk refuses writes."""
+    person: str | None
+    people: list[str]
+    labels: dict[str, str]
+    """The label now being recorded, by task."""
+    label_choices: dict[str, list[str]]
+    protocols: list[str]
+
+
+class GuideProgress(Report):
+    """Sent on `guide` about once a second while a protocol runs, and once when it ends."""
+
+    protocol: str
+    phase: Literal["checking", "running", "finished", "stopped"]
+    """`checking` waits for a breathing signal before the first block."""
+    prompt: str
+    block: int
+    """Counts from 1; 0 while checking."""
+    n_blocks: int
+    block_left_s: float | None
+    total_left_s: float
+    status: str
+    """The newest reading's status, as a live check of the signal."""
+    error: str | None
+
+
+class ConditionDegree(Part):
+    text: str
+    degree: float
+
+
+class RuleDegrees(Part):
+    rule_id: int
+    conditions: list[ConditionDegree]
+
+
+class Diagnostics(Report):
+    """Sent on `diagnostics` while someone asks. It may change between releases."""
+
+    end_s: float
+    waveform_hz: float
+    waveform: list[float]
+    rates_bpm: list[float]
+    scores: list[float]
+    average_breath: list[float]
+    rules: dict[str, RuleDegrees]
+    """By task, where a rule decided the newest reading."""
+
+
+class Ack(Report):
+    """Sent on `ack` for each command. `id` is null if the command had none that could be read."""
+
+    id: str | None
+    ok: bool
+    error: str | None

@@ -1,0 +1,48 @@
+"""A real broker on loopback: Mosquitto where it is installed, else amqtt."""
+
+import getpass
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+from tests.support.waiting import free_port, is_listening, wait_until
+
+MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin")
+# What docs/mqtt.md asks of a broker that must lose nothing.
+DURABLE = "persistence true\nautosave_on_changes true\nautosave_interval 1\nmax_queued_messages 0\n"
+
+
+class Broker:
+    def __init__(self, folder, settings="allow_anonymous true\n"):
+        self.port = free_port()
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+        self._config = folder / f"mosquitto-{self.port}.conf"
+        self._config.write_text(
+            f"user {getpass.getuser()}\npersistence_location {folder}/\nset_tcp_nodelay true\n"
+            f"listener {self.port} 127.0.0.1\n{settings}"
+        )
+        self._process = None
+
+    def start(self):
+        amqtt = [sys.executable, "-m", "breathwise.demo.broker", str(self.port)]
+        command = [MOSQUITTO, "-c", self._config] if MOSQUITTO else amqtt
+        self._process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        wait_until(lambda: is_listening(self.port), "the broker to listen")
+        return self
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
+
+    def freeze(self):
+        self._process.send_signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self._process.send_signal(signal.SIGCONT)
+
+    __enter__ = start
+
+    def __exit__(self, *_):
+        self.kill()
