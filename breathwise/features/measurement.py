@@ -1,0 +1,41 @@
+"""What the pipeline gives back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["warming_up", "breathing", "moving", "no_signal", "sensor_lost"]
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The breathing in the windows that end at `t_s`. Whatever is unknown is None.
+
+    `quality` runs from 0 to 1. `depth` is in the sensor's own units, so it serves only to make a
+    baseline and is not published.
+    """
+
+    t_s: float
+    status: Status
+    rate_bpm: float | None
+    quality: float | None
+    features: dict[str, float | None]
+    baseline: Literal["learning", "ready"]
+    depth: float | None = None
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """A look inside, for display. Waveforms have no unit and lie between -1 and 1.
+
+    `waveform` ends at `waveform_end_s`. The rest dates from the last reading: `ars_scores` has a score
+    for each of `ars_rates_bpm`, and `average_breath` is one period, empty unless there was a rate.
+    """
+
+    waveform: list[float]
+    waveform_rate_hz: float
+    waveform_end_s: float
+    ars_rates_bpm: list[float]
+    ars_scores: list[float]
+    average_breath: list[float]

@@ -1,0 +1,146 @@
+"""The streaming pipeline that the daemon, `analyze` and the trainer share."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from breathwise.errors import InputError
+from breathwise.features.baseline import Baseline, BaselineLearner, median_baseline
+from breathwise.features.catalogue import FEATURES
+from breathwise.features.measurement import Diagnostics, Measurement
+from breathwise.features.monitor import Finding, Monitor
+from breathwise.features.resampling import MAX_SAMPLE_STEP_S, Stretch, extend
+from breathwise.features.settings import FeatureSettings
+from breathwise.sensor.samples import Recording, Samples
+
+# A clock that jumps by years must not be answered with a reading for every step of them.
+MAX_READINGS_PER_GAP = 720
+
+
+class Pipeline:
+    """Samples in, a `Measurement` out at each multiple of `step_s` of sample time.
+
+    A reading uses only the samples before its time, so it does not depend on how they were chunked.
+    `baseline` may be assigned. While it is None the pipeline learns one, which applies from the
+    reading after the one that completed it.
+    """
+
+    def __init__(self, settings: FeatureSettings, baseline: Baseline | None = None) -> None:
+        self.settings = settings
+        self.baseline = baseline
+        self._learner = BaselineLearner(settings.feature_window_s)
+        self._monitor = Monitor(settings)
+        self._stretch: Stretch | None = None
+        self._waiting: list[Samples] = []
+        self._n_channels = 0
+        self._last_sample_s = -math.inf
+        self._next_step: int | None = None
+
+    def push(self, samples: Samples) -> list[Measurement]:
+        """Take the next samples, and return the readings that they have reached."""
+        return list(self.stream(samples))
+
+    def stream(self, samples: Samples) -> Iterator[Measurement]:
+        """`push`, one reading at a time, for chunks that may span very many."""
+        while len(samples):
+            yield from self.advance(float(samples.time_s[0]))
+            n_before = max(int(np.searchsorted(samples.time_s, self._due_s())), 1)
+            self._keep(samples[:n_before])
+            samples = samples[n_before:]
+
+    def advance(self, t_s: float) -> list[Measurement]:
+        """Return the readings due up to `t_s`, given that no more samples came before it.
+
+        The first call, or the first sample, starts the clock.
+        """
+        last_step = math.floor(t_s / self.settings.step_s)
+        if self._next_step is None:
+            self._next_step = last_step + 1
+        measurements = []
+        while self._next_step <= last_step:
+            measurements.append(self._measure(self._due_s()))
+            self._next_step = max(self._next_step + 1, last_step - MAX_READINGS_PER_GAP + 2)
+        return measurements
+
+    def baseline_from(self, measurements: Iterable[Measurement]) -> Baseline:
+        """The baseline of a span that the person marked as rest."""
+        baseline = median_baseline(measurements)
+        if baseline is None:
+            raise InputError(
+                f"a baseline needs at least {self.settings.feature_window_s:g} s of unbroken breathing; "
+                "sit still in front of the radar for two minutes, then mark it again"
+            )
+        return baseline
+
+    def diagnostics(self) -> Diagnostics | None:
+        """The waveform up to the newest sample and the last ARS scores; None before there is signal."""
+        stretch = self._extended_stretch()
+        return None if stretch is None else self._monitor.diagnostics(stretch)
+
+    def _due_s(self) -> float:
+        assert self._next_step is not None
+        return self._next_step * self.settings.step_s
+
+    def _keep(self, samples: Samples) -> None:
+        if samples.n_channels != self._n_channels:
+            self._n_channels, self._stretch, self._waiting = samples.n_channels, None, []
+        # Copied, since the caller may reuse its arrays before the next reading.
+        self._waiting.append(Samples(samples.time_s.astype(float), samples.values.astype(float)))
+        self._last_sample_s = float(samples.time_s[-1])
+
+    def _extended_stretch(self) -> Stretch | None:
+        if not self._waiting:
+            return self._stretch
+        return extend(self._stretch, Samples.join(self._waiting), self._monitor.memory_s)
+
+    def _measure(self, t_s: float) -> Measurement:
+        if t_s - self._last_sample_s > MAX_SAMPLE_STEP_S:
+            self._stretch, self._waiting = None, []
+        self._stretch, self._waiting = self._extended_stretch(), []
+        finding = Finding("sensor_lost") if self._stretch is None else self._monitor.read(self._stretch, t_s)
+        measurement = _measurement(t_s, finding, self.baseline)
+        if self.baseline is None and (learned := self._learner.learn(measurement)):
+            self.baseline, self._learner = learned, BaselineLearner(self.settings.feature_window_s)
+        return measurement
+
+
+def _measurement(t_s: float, finding: Finding, baseline: Baseline | None) -> Measurement:
+    known = dict(finding.features)
+    if baseline is not None and finding.depth is not None:
+        known |= baseline.relative_features(known["rate_mean_bpm"], known["rate_sd_bpm"], finding.depth)
+    return Measurement(
+        t_s=round(t_s, 6),
+        status=finding.status,
+        rate_bpm=_rounded(finding.rate_bpm, 2),
+        quality=_rounded(finding.quality, 2),
+        features={name: _rounded(known.get(name), 3) for name in FEATURES},
+        baseline="learning" if baseline is None else "ready",
+        depth=finding.depth,
+    )
+
+
+def _rounded(value: float | None, digits: int) -> float | None:
+    return None if value is None else round(float(value), digits)
+
+
+def replay(recording: Recording, settings: FeatureSettings) -> Iterator[Measurement]:
+    """The readings that the daemon gave, or would have given, for a recording."""
+    pipeline = Pipeline(settings)
+    changes = deque(sorted(recording.baselines, key=lambda stored: stored.from_s))
+    started = False
+    for samples in recording.chunks():
+        while changes and len(samples) and changes[0].from_s < samples.time_s[-1]:
+            change = changes.popleft()
+            n_before = int(np.searchsorted(samples.time_s, change.from_s, side="right"))
+            yield from pipeline.stream(samples[:n_before])
+            if started or n_before:
+                started = True
+                yield from pipeline.advance(change.from_s)
+            pipeline.baseline = Baseline.from_stored(change.values, recording.source)
+            samples = samples[n_before:]
+        started = started or len(samples) > 0
+        yield from pipeline.stream(samples)

@@ -1,0 +1,91 @@
+"""Unevenly timed samples at any rate, brought to one even grid without aliasing."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from breathwise.arrays import Floats
+from breathwise.sensor.samples import Samples
+
+# At 60 GHz a deep, fast breath turns I/Q several times a second, which this grid must still follow.
+GRID_HZ = 20
+MAX_SAMPLE_STEP_S = 0.75  # half of the shortest breath; a longer step is a gap
+KERNEL_REACH = 4  # grid steps on either side
+KAISER_BETA = 8.0  # 80 dB down from 16 Hz on, so nothing that could fold onto breathing is left
+MAX_OVERSAMPLING = 128
+MAX_MAGNITUDE = 1e100  # leaves room to square and sum
+# The grid trails the clock by up to a sample step and the kernel's reach. Starting as much before the
+# first sample lets a window be full as soon as its length has passed.
+LEAD_IN_S = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    """The newest part of a gapless run of samples, on the grid.
+
+    `hum` is the size of what was too fast for the grid, at each row of `values`.
+    """
+
+    start_s: float
+    n_resampled: int
+    values: Floats
+    hum: Floats
+    unfinished: Samples  # the samples that later grid points still need
+
+    @property
+    def end_s(self) -> float:
+        return self.start_s - LEAD_IN_S + (self.n_resampled - 1) / GRID_HZ
+
+
+def extend(stretch: Stretch | None, samples: Samples, keep_s: float) -> Stretch:
+    """Append samples, starting afresh after the last gap among them, and keep the last `keep_s`."""
+    if stretch is not None:
+        samples = Samples.join([stretch.unfinished, samples])
+    gaps = np.flatnonzero(np.diff(samples.time_s) > MAX_SAMPLE_STEP_S)
+    if len(gaps):
+        stretch, samples = None, samples[gaps[-1] + 1 :]
+    if stretch is None:
+        stretch = Stretch(float(samples.time_s[0]), 0, samples.values[:0], np.empty(0), samples)
+
+    position = (samples.time_s - stretch.start_s + LEAD_IN_S) * GRID_HZ - stretch.n_resampled
+    n_new = max(math.floor(position[-1]) - KERNEL_REACH + 1, 0)
+    values, hum = _resample(position, np.clip(samples.values, -MAX_MAGNITUDE, MAX_MAGNITUDE), n_new)
+    first_needed = max(int(np.searchsorted(position, n_new - KERNEL_REACH)) - 1, 0)
+    n_kept = round(keep_s * GRID_HZ)
+    return Stretch(
+        start_s=stretch.start_s,
+        n_resampled=stretch.n_resampled + n_new,
+        values=np.concatenate([stretch.values, values])[-n_kept:],
+        hum=np.concatenate([stretch.hum, hum])[-n_kept:],
+        unfinished=samples[first_needed:],
+    )
+
+
+def _resample(position: Floats, values: Floats, n_points: int) -> tuple[Floats, Floats]:
+    """Values and hum at grid positions 0 to `n_points`: join the samples by lines, filter, decimate."""
+    if n_points == 0:
+        return values[:0], np.empty(0)
+    samples_per_step = (len(position) - 1) / max(position[-1] - position[0], 1)
+    factor = min(2 * max(round(samples_per_step), 1), MAX_OVERSAMPLING)
+    reach = KERNEL_REACH * factor
+    fine_position = np.arange(-reach, (n_points - 1) * factor + reach + 1) / factor
+    # Taking the level out first keeps a frozen input exactly constant.
+    level = values[0]
+    fine = np.array([np.interp(fine_position, position, channel) for channel in (values - level).T])
+    around = sliding_window_view(fine, 2 * reach + 1, axis=1)[:, ::factor]
+    smooth = around @ _kernel(factor)
+    nearest = around[:, :, reach - factor // 2 : reach + factor // 2 + 1]
+    hum = np.abs(np.diff(nearest, 2)).mean(axis=(0, 2))
+    return smooth.T + level, hum
+
+
+@lru_cache(maxsize=8)
+def _kernel(factor: int) -> Floats:
+    steps = np.arange(-KERNEL_REACH * factor, KERNEL_REACH * factor + 1) / factor
+    weights: Floats = np.sinc(steps) * np.kaiser(len(steps), KAISER_BETA)
+    return weights / weights.sum()
