@@ -16,7 +16,7 @@ class _Tally:
 
 
 class RepeatLimiter(logging.Filter):
-    """Lets each logging call in the source through BURST times in PERIOD_S, then says how many it held back."""
+    """Lets each logging call through BURST times in PERIOD_S, then says how many it held back."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         super().__init__()

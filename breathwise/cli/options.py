@@ -98,7 +98,7 @@ device_option = click.option(
 )
 
 
-class Duration(click.ParamType):
+class Duration(click.ParamType[float]):
     """Seconds, typed with a unit so that `5` cannot be taken for minutes."""
 
     name = "duration"

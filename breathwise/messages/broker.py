@@ -15,7 +15,7 @@ PORT_BY_SCHEME = {"mqtt": 1883, "mqtts": 8883}
 
 
 class BrokerSettings(BaseModel):
-    """The password comes from `password_file` or BREATHWISE_PASSWORD, so no process list or log can show it."""
+    """The password comes from `password_file` or the environment, so no process list shows it."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
@@ -81,6 +81,6 @@ class BrokerSettings(BaseModel):
                 context.load_cert_chain(self.cert_file, self.key_file, password="")
             except OSError as error:
                 raise InputError(
-                    f"cert_file {self.cert_file} and key_file are no PEM certificate with its unencrypted key: {error}"
+                    f"cert_file {self.cert_file} needs a PEM certificate and its unencrypted key: {error}"
                 ) from error
         return context

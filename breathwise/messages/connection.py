@@ -131,7 +131,7 @@ class Connection:
         if self._was_accepted:
             return "the connection was lost"
         return self._refusal or (
-            "the broker hung up or did not answer; check whether it wants TLS (mqtts://) or a client certificate"
+            "the broker hung up or was silent; check whether it wants TLS (mqtts://) or a client certificate"
         )
 
     def _new_client(self) -> Client:
@@ -146,7 +146,7 @@ class Connection:
         client.on_connect = self._on_connect
         client.on_subscribe = self._on_subscribe
         client.on_message = self._on_message
-        client.on_publish = lambda _client, _data, number, *_: self._deliver(Delivered(number))
+        client.on_publish = self._on_publish
         client.on_disconnect = lambda *_: self._attempt_ended.set()
         return client
 
@@ -168,10 +168,13 @@ class Connection:
         self._was_accepted = True
         self._deliver(Connected(Link(client)))
 
+    def _on_publish(self, _client: Client, _data: Any, number: int, *_: Any) -> None:
+        self._deliver(Delivered(number))
+
     def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
         # An exception here would end paho's thread without a word.
         with suppress(UnicodeDecodeError):
-            self._deliver(Message(message.topic, message.payload, retain=bool(message.retain)))
+            self._deliver(Message(message.topic, bytes(message.payload), retain=bool(message.retain)))
 
 
 def _send_without_delay(_client: Client, _data: Any, open_socket: Any) -> None:
