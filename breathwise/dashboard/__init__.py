@@ -1,1 +1,1 @@
-"""The live web page."""
+"""Live views of a broker: the web page, and lines for the terminal."""

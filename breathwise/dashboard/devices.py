@@ -1,0 +1,160 @@
+"""What is known of each device, and whether it still holds. Time is passed in."""
+
+import math
+from typing import Generic, Literal, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from breathwise.dashboard.history import History
+from breathwise.messages.connection import Message
+from breathwise.messages.names import DeviceId
+from breathwise.messages.remote import parse_report
+from breathwise.messages.reports import Diagnostics, GuideProgress, Health, Reading, Report
+from breathwise.messages.topics import OFFLINE, ONLINE, address_of
+
+MAX_DEVICES = 100
+USUAL_STEP_S = 5.0
+LONGEST_STEP_S = 3600.0
+# One reading may go missing, and the next be a little late, before the last counts as stale.
+STALE_STEPS = 2
+STALE_SLACK_S = 3.0
+DIAGNOSTICS_LIFETIME_S = 3.0
+GUIDE_PROMPT_LIFETIME_S = 10.0
+GUIDE_OUTCOME_LIFETIME_S = 30.0
+
+Condition = Literal["offline", "waiting", "stale", "live"]
+Value = TypeVar("Value")
+
+_DEVICE_ID: TypeAdapter[str] = TypeAdapter(DeviceId)
+
+
+class Perishable(Generic[Value]):
+    def __init__(self) -> None:
+        self._value: Value | None = None
+        self._expiry_s = -math.inf
+
+    def keep(self, value: Value, until_s: float) -> None:
+        self._value, self._expiry_s = value, until_s
+
+    def discard(self) -> None:
+        self._value = None
+
+    def at(self, now_s: float) -> Value | None:
+        return self._value if now_s < self._expiry_s else None
+
+
+class Device:
+    def __init__(self, now_s: float) -> None:
+        self.is_online = False
+        self.health: Health | None = None
+        self.reading: Perishable[Reading] = Perishable()
+        self.diagnostics: Perishable[Diagnostics] = Perishable()
+        self.guide: Perishable[GuideProgress] = Perishable()
+        self.history = History()
+        self.last_reading_s: float | None = None
+        self.diagnostics_asked_s = -math.inf
+        self._online_since_s = now_s
+
+    def condition(self, now_s: float) -> Condition:
+        if not self.is_online:
+            return "offline"
+        if self.reading.at(now_s):
+            return "live"
+        return "waiting" if now_s < self._online_since_s + self._reading_lifetime_s else "stale"
+
+    def come_online(self, now_s: float) -> None:
+        if not self.is_online:
+            self.is_online, self._online_since_s = True, now_s
+
+    def go_offline(self) -> None:
+        self.is_online = False
+        self.diagnostics_asked_s = -math.inf
+        for report in (self.reading, self.diagnostics, self.guide):
+            report.discard()
+
+    def hear(self, report: Report, now_s: float) -> None:
+        match report:
+            case Health():
+                if self.health and self.health.run != report.run:
+                    self.diagnostics_asked_s = -math.inf
+                self.health = report
+            case Reading() if math.isfinite(report.t_s):
+                self.come_online(now_s)
+                self.reading.keep(report, now_s + self._reading_lifetime_s)
+                self.history.add(report, self._step_s, now_s)
+                self.last_reading_s = now_s
+            case Diagnostics():
+                self.diagnostics.keep(report, now_s + DIAGNOSTICS_LIFETIME_S)
+            case GuideProgress(phase="finished" | "stopped"):
+                self.guide.keep(report, now_s + GUIDE_OUTCOME_LIFETIME_S)
+            case GuideProgress():
+                self.guide.keep(report, now_s + GUIDE_PROMPT_LIFETIME_S)
+
+    @property
+    def _step_s(self) -> float:
+        return (
+            self.health.step_s if self.health and 0 < self.health.step_s <= LONGEST_STEP_S else USUAL_STEP_S
+        )
+
+    @property
+    def _reading_lifetime_s(self) -> float:
+        return STALE_STEPS * self._step_s + STALE_SLACK_S
+
+
+REPORT_BY_LEAF: dict[str, type[Report]] = {
+    "health": Health,
+    "state": Reading,
+    "diagnostics": Diagnostics,
+    "guide": GuideProgress,
+}
+
+
+class Devices:
+    """At most MAX_DEVICES. Only one that has gone quiet makes room for another."""
+
+    def __init__(self) -> None:
+        self.by_name: dict[str, Device] = {}
+
+    def hear(self, message: Message, now_s: float) -> None:
+        """Whatever does not fit the contract is ignored."""
+        name, leaf = address_of(message.topic)
+        if leaf == "availability":
+            self._hear_availability(name, message.payload, now_s)
+        # Health is meant to be retained; anything else that was may be of any age.
+        elif leaf == "health" or not message.retain:
+            report = parse_report(REPORT_BY_LEAF[leaf], message.payload)
+            if report and (device := self._find_or_add(name, now_s)):
+                device.hear(report, now_s)
+
+    def lose_all(self) -> None:
+        for device in self.by_name.values():
+            device.go_offline()
+
+    def _hear_availability(self, name: str, payload: bytes, now_s: float) -> None:
+        if not payload:  # Clearing the retained message is how a device is retired.
+            self.by_name.pop(name, None)
+        elif payload == ONLINE and (device := self._find_or_add(name, now_s)):
+            device.come_online(now_s)
+        elif payload == OFFLINE and (device := self._find_or_add(name, now_s)):
+            device.go_offline()
+
+    def _find_or_add(self, name: str, now_s: float) -> Device | None:
+        if name not in self.by_name and _is_device_id(name) and self._make_room(now_s):
+            self.by_name[name] = Device(now_s)
+        return self.by_name.get(name)
+
+    def _make_room(self, now_s: float) -> bool:
+        if len(self.by_name) < MAX_DEVICES:
+            return True
+        for name, device in self.by_name.items():
+            if device.condition(now_s) in ("offline", "stale"):
+                del self.by_name[name]
+                return True
+        return False
+
+
+def _is_device_id(name: str) -> bool:
+    try:
+        return _DEVICE_ID.validate_python(name) == name
+    except ValidationError:
+        return False

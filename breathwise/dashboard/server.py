@@ -1,0 +1,134 @@
+"""The web server: the page, a stream of what it shows, and the commands that it sends."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from http import HTTPStatus
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from breathwise.dashboard.access import PROTECTIVE_HEADERS, Access
+from breathwise.dashboard.buttons import read_press
+from breathwise.dashboard.hub import Hub
+from breathwise.dashboard.listening import Endpoint
+from breathwise.dashboard.view import View
+from breathwise.errors import InputError
+from breathwise.messages.broker import BrokerSettings
+
+STATIC = Path(__file__).with_name("static")
+# The sign-in page and what it loads.
+OPEN_PATHS = ("/sign-in", "/static/css/base.css", "/static/css/sign-in.css", "/static/icon.svg")
+MAX_REQUEST_BYTES = 4096
+MAX_BROWSERS = 32
+# The page takes a few missed heartbeats for a lost server.
+HEARTBEAT_S = 1.0
+# Long enough for a reading and its diagnostics to travel together, and it caps the updates a second.
+GATHERING_S = 0.08
+STALLED_BROWSER_S = 10.0
+SHUTDOWN_S = 0.1
+
+
+def serve(
+    broker: BrokerSettings, endpoint: Endpoint, access: Access, announce: Callable[[str], None]
+) -> None:
+    """Run until SIGINT or SIGTERM. `announce` gets the page's address once it can be opened."""
+    application = Site(Hub(broker), access).application()
+    with endpoint.listen() as listener:
+        announce(endpoint.url(listener.getsockname()[1]))
+        web.run_app(application, sock=listener, print=None, access_log=None, shutdown_timeout=SHUTDOWN_S)
+
+
+class Site:
+    def __init__(self, hub: Hub, access: Access) -> None:
+        self._hub = hub
+        self._access = access
+        self._n_browsers = 0
+
+    def application(self) -> web.Application:
+        application = web.Application(middlewares=[self._guard], client_max_size=MAX_REQUEST_BYTES)
+        application.add_routes(
+            [
+                web.get("/", self._page),
+                web.post("/sign-in", self._sign_in),
+                web.get("/events", self._events, allow_head=False),
+                web.post("/command", self._command),
+                web.static("/static", STATIC),
+            ]
+        )
+        application.on_response_prepare.append(_protect)
+        application.cleanup_ctx.append(self._run_hub)
+        return application
+
+    async def _run_hub(self, _application: web.Application) -> AsyncIterator[None]:
+        with self._hub.running():
+            yield
+
+    @web.middleware
+    async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        self._access.refuse_strangers(request)
+        if request.path in OPEN_PATHS or self._access.admits(request):
+            return await handler(request)
+        return _html("sign-in.html", HTTPStatus.UNAUTHORIZED)
+
+    async def _page(self, _request: web.Request) -> web.Response:
+        return _html("index.html", HTTPStatus.OK)
+
+    async def _sign_in(self, request: web.Request) -> web.Response:
+        try:
+            token = str((await request.post()).get("token", ""))
+        except (ValueError, LookupError) as error:
+            raise web.HTTPBadRequest(text="This is not what the sign-in form sends.") from error
+        response = web.Response(status=HTTPStatus.SEE_OTHER)
+        is_right = self._access.sign_in(token, request, response)
+        # Without the empty fragment, the browser would carry `#wrong-token` along.
+        response.headers["Location"] = "./#" if is_right else "./#wrong-token"
+        return response
+
+    async def _command(self, request: web.Request) -> web.Response:
+        # No other site can send this type without asking first, and none gets leave.
+        if request.content_type != "application/json":
+            raise web.HTTPUnsupportedMediaType
+        try:
+            device, command = read_press(await request.read())
+        except InputError as error:
+            return web.json_response({"error": str(error)}, status=HTTPStatus.BAD_REQUEST)
+        return web.json_response({"error": await self._hub.send(device, command)})
+
+    async def _events(self, request: web.Request) -> web.StreamResponse:
+        if self._n_browsers >= MAX_BROWSERS:
+            raise web.HTTPServiceUnavailable(text=f"{MAX_BROWSERS} browsers are watching already.")
+        response = web.StreamResponse(
+            headers={"Content-Type": "text/event-stream", "X-Accel-Buffering": "no"}
+        )
+        self._n_browsers += 1
+        try:
+            await response.prepare(request)
+            await self._keep_informed(response, request.query.get("device", ""))
+        except (ConnectionError, TimeoutError):
+            if request.transport is not None:
+                request.transport.abort()
+        finally:
+            self._n_browsers -= 1
+        return response
+
+    async def _keep_informed(self, response: web.StreamResponse, device: str) -> None:
+        view = View(self._hub, device)
+        while True:
+            news, now_s = self._hub.news, time.monotonic()
+            async with asyncio.timeout(STALLED_BROWSER_S):
+                await response.write(b"data: %b\n\n" % view.changes(now_s))
+            self._hub.renew_diagnostics(device, now_s)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(news.wait(), HEARTBEAT_S)
+            await asyncio.sleep(GATHERING_S)
+
+
+async def _protect(_request: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(PROTECTIVE_HEADERS)
+
+
+def _html(name: str, status: HTTPStatus) -> web.Response:
+    return web.Response(text=(STATIC / name).read_text("utf-8"), status=status, content_type="text/html")
