@@ -1,0 +1,104 @@
+"""HEFCA as a scikit-learn estimator."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral, Real
+
+import numpy as np
+from joblib import cpu_count, effective_n_jobs
+from sklearn.utils import check_random_state
+
+from breathwise.errors import InputError
+from breathwise.models.rule_table import RuleTable
+from breathwise.trainer.hefca.evolution import PERIOD_GENERATIONS, Evolution
+from breathwise.trainer.hefca.sample import class_quotas
+from breathwise.trainer.hefca.state import Limits
+from breathwise.trainer.hefca.terms import encode
+from breathwise.trainer.rule_classifier import RuleClassifier, TrainingSet
+
+
+class HEFCAClassifier(RuleClassifier):
+    """Fuzzy rules found by the hybrid evolutionary algorithm of Stanovov and others. The strongest rule decides.
+
+    Parameters
+    ----------
+    population_size, n_generations : int
+        The rule bases in each generation, and how many generations are bred.
+    max_rules : int
+        The most rules in the result.
+    subsample : float
+        The share of the rows on which rule bases are judged at a time, kept between 128 and 65,536 rows.
+    n_jobs : int
+        Threads; -1 uses every core. The result does not depend on it.
+    max_conditions : int or None
+        The most conditions in a rule.
+    balanced : bool
+        Let every class count the same, however few its rows.
+    tune : bool
+        After evolving, adjust the rules' weights and the terms' positions. False gives the paper's algorithm.
+    progress : callable or None
+        Called now and then with the generations done and `n_generations`.
+    random_state : int, RandomState or None
+    nominal_features, feature_ranges
+        See `RuleClassifier`.
+    """
+
+    def __init__(
+        self,
+        population_size: int = 100,
+        n_generations: int = 5000,
+        max_rules: int = 40,
+        subsample: float = 0.3,
+        n_jobs: int | None = 1,
+        *,
+        max_conditions: int | None = None,
+        balanced: bool = False,
+        tune: bool = True,
+        progress: Callable[[int, int], object] | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        nominal_features: Sequence[int] | None = None,
+        feature_ranges: Sequence[tuple[float, float]] | None = None,
+    ) -> None:
+        self.population_size = population_size
+        self.n_generations = n_generations
+        self.max_rules = max_rules
+        self.subsample = subsample
+        self.n_jobs = n_jobs
+        self.max_conditions = max_conditions
+        self.balanced = balanced
+        self.tune = tune
+        self.progress = progress
+        self.random_state = random_state
+        self.nominal_features = nominal_features
+        self.feature_ranges = feature_ranges
+
+    def _learn(self, training: TrainingSet) -> RuleTable:
+        self._check_parameters()
+        random = np.random.default_rng(check_random_state(self.random_state).randint(1 << 31))
+        class_counts = np.array(training.class_counts)
+        row_weights = 1 / class_counts[training.labels] if self.balanced else np.ones(len(training.labels))
+        quotas = class_quotas(class_counts, self.subsample, self.balanced)
+        max_conditions = self.max_conditions or training.rows.shape[1]
+        limits = Limits(int(self.population_size), int(self.max_rules), int(max_conditions))
+        n_threads = min(effective_n_jobs(self.n_jobs), cpu_count())
+        evolution = Evolution(encode(training), row_weights, quotas, limits, n_threads, random)
+        with ThreadPoolExecutor(n_threads) as helpers:
+            for start in range(0, self.n_generations, PERIOD_GENERATIONS):
+                n_done = min(start + PERIOD_GENERATIONS, int(self.n_generations))
+                evolution.run_period(n_done, helpers)
+                if self.progress is not None:
+                    self.progress(n_done, self.n_generations)
+        return RuleTable(evolution.champion_rules(), training.ranges, training.class_counts, "winner")
+
+    def _check_parameters(self) -> None:
+        counts = {
+            "population_size": self.population_size,
+            "n_generations": self.n_generations,
+            "max_rules": self.max_rules,
+            "max_conditions": 1 if self.max_conditions is None else self.max_conditions,
+        }
+        for name, count in counts.items():
+            if not (isinstance(count, Integral) and count >= 1):
+                raise InputError(f"{name} must be a whole number of at least 1, not {count!r}")
+        if not (isinstance(self.subsample, Real) and 0 < self.subsample <= 1):
+            raise InputError(f"subsample must be a share above 0 and at most 1, not {self.subsample!r}")

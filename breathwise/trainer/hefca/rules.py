@@ -1,0 +1,91 @@
+"""Making single rules, and judging a set of them."""
+
+from breathwise.arrays import Ints
+from breathwise.trainer.hefca.dice import Dice, below, random_bits
+from breathwise.trainer.hefca.firing import (
+    compete,
+    find_consequent,
+    find_degrees,
+    list_terms,
+    reject_all,
+    tally,
+    weigh,
+)
+from breathwise.trainer.hefca.lanes import Vector
+from breathwise.trainer.hefca.sample import Sample
+from breathwise.trainer.hefca.state import Records, Rules
+from breathwise.trainer.hefca.terms import DONT_CARE, PARTITIONS, SEED_FRACTION_BITS, Genes
+from breathwise.trainer.jit import subkernel
+
+# A seeded rule asks about half of the features, but about no more than this many on average.
+SEEDED_CONDITIONS = 5
+# What the fitness charges for getting every row wrong; a rule or a condition costs 1.
+ERROR_COST = 5000
+LOSS_COST = 5000
+
+_FRACTION_MASK = (1 << SEED_FRACTION_BITS) - 1
+_CHANCE_BITS = 16
+_N_PARTITIONS = len(PARTITIONS)
+
+
+@subkernel
+def seed_genes(dice: Dice, row_seeds: Vector, genes: Genes) -> None:
+    """A rule that fires on one row, given as features by partitions (see `EncodedRows`)."""
+    chance = int(min(0.5, SEEDED_CONDITIONS / len(genes)) * (1 << _CHANCE_BITS))
+    for feature in range(len(genes)):
+        # One draw decides the rounding, the partition and whether to care.
+        bits = random_bits(dice)
+        seed = row_seeds[feature, (bits >> SEED_FRACTION_BITS) % _N_PARTITIONS]
+        cares = bits >> _CHANCE_BITS < chance
+        genes[feature] = cares * ((seed + (bits & _FRACTION_MASK)) >> SEED_FRACTION_BITS)
+
+
+@subkernel
+def mutate_gene(dice: Dice, term_starts: Ints, genes: Genes) -> None:
+    feature = below(dice, len(genes))
+    genes[feature] = below(dice, term_starts[feature + 1] - term_starts[feature] + 1)
+
+
+@subkernel
+def shorten(dice: Dice, genes: Genes, n_surplus: int) -> None:
+    while n_surplus > 0:
+        feature = below(dice, len(genes))
+        n_surplus -= genes[feature] != DONT_CARE
+        genes[feature] = DONT_CARE
+
+
+@subkernel
+def assess_rule(
+    sample: Sample, rules: Rules, slot: int, dice: Dice, terms: Ints, max_conditions: int
+) -> bool:
+    """Give the genes in a slot their class, weight and firing vector. False for an empty rule."""
+    genes, facts, firing = rules.genes[slot], rules.facts[slot], rules.firing[slot]
+    n_terms = list_terms(genes, sample.term_starts, terms)
+    if n_terms == 0:
+        return False
+    if n_terms > max_conditions:
+        shorten(dice, genes, n_terms - max_conditions)
+        n_terms = list_terms(genes, sample.term_starts, terms)
+    find_degrees(sample.memberships, terms, n_terms, firing)
+    label, weight = find_consequent(firing, sample.class_starts)
+    facts["label"], facts["weight"], facts["n_conditions"] = label, weight, n_terms
+    if weight > 0:
+        weigh(firing, weight, sample.class_starts[label], sample.class_starts[label + 1])
+    return weight > 0
+
+
+@subkernel
+def find_winners(firing: Vector, slots: Ints, n_rules: int, winners: Vector) -> None:
+    reject_all(winners)
+    for index in range(n_rules):
+        compete(winners, firing[slots[index]])
+
+
+@subkernel
+def find_fitness(facts: Records, slots: Ints, n_rules: int, winners: Vector, n_rows: int) -> float:
+    """The paper's sum of errors, loss, rules and conditions. Less is better."""
+    n_right, strength = tally(winners)
+    size = n_rules
+    for index in range(n_rules):
+        size += facts[slots[index]]["n_conditions"]
+    return (ERROR_COST * (n_rows - n_right) + LOSS_COST * (n_rows - strength)) / n_rows + size

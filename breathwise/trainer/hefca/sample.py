@@ -1,0 +1,76 @@
+"""Instance selection: the rows on which rule bases are judged for one period, laid out for the kernels."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from breathwise.arrays import Bools, Ints
+from breathwise.trainer.hefca.lanes import LANES, Vector, aligned_zeros
+from breathwise.trainer.hefca.terms import EncodedRows
+
+# Fewer rows than this say too little about a rule, and save no time.
+MIN_SAMPLE_ROWS = 128
+# More would overflow the kernels' 32-bit sums, and say nothing new about a few dozen rules.
+MAX_SAMPLE_ROWS = 65_536
+
+
+class Sample(NamedTuple):
+    """Rows sorted by class, each class padded to whole blocks with lanes for which no term holds.
+
+    Class c fills the blocks from `class_starts[c]` to `class_starts[c + 1]`; `row_lanes` is each row's lane.
+    """
+
+    term_starts: Ints
+    memberships: Vector
+    class_starts: Ints
+    row_lanes: Ints
+    seeds: NDArray[np.uint16]
+
+
+def lay_out(encoded: EncodedRows, rows: Ints) -> Sample:
+    """`rows` are indices into `encoded`, sorted by class."""
+    labels = encoded.labels[rows]
+    counts = np.bincount(labels)
+    class_starts = np.cumsum([0, *-(-counts // LANES)])
+    padding_before = class_starts[:-1] * LANES - (counts.cumsum() - counts)
+    row_lanes = np.arange(len(rows)) + padding_before[labels]
+    columns = np.full(class_starts[-1] * LANES, len(encoded.labels))
+    columns[row_lanes] = rows
+    memberships = aligned_zeros(len(encoded.terms), len(columns))
+    encoded.memberships.take(columns, axis=1, out=memberships, mode="clip")
+    return Sample(encoded.term_starts, memberships, class_starts, row_lanes, encoded.seeds[rows])
+
+
+def class_quotas(class_counts: Ints, share: float, balanced: bool) -> Ints:
+    """Rows to draw of each class: as even as the classes' sizes allow or, if `balanced`, even by repeating rows."""
+    n_rows = class_counts.sum()
+    left = min(max(round(share * n_rows), MIN_SAMPLE_ROWS), n_rows, MAX_SAMPLE_ROWS)
+    quotas = np.zeros_like(class_counts)
+    for n_served, label in enumerate(np.argsort(class_counts, kind="stable")):
+        even_share = max(left // (len(quotas) - n_served), 1)
+        quotas[label] = even_share if balanced else min(even_share, class_counts[label])
+        left -= quotas[label]
+    return quotas
+
+
+class InstanceSelection:
+    """Draws a row the less often, the more periods in a row the best rule base has got it right."""
+
+    def __init__(self, labels: Ints, quotas: Ints, random: np.random.Generator) -> None:
+        self._class_rows = [np.flatnonzero(labels == label) for label in range(len(quotas))]
+        self._quotas = quotas
+        self._random = random
+        self._streaks = np.ones(len(labels))
+
+    def record(self, is_right: Bools) -> None:
+        self._streaks = self._streaks * is_right + 1
+
+    def draw(self) -> Ints:
+        # The first to arrive after exponential waits are a weighted draw without replacement.
+        waits = self._random.exponential(self._streaks)
+        drawn = [
+            np.sort(np.resize(rows[waits[rows].argsort()], quota))
+            for rows, quota in zip(self._class_rows, self._quotas, strict=True)
+        ]
+        return np.concatenate(drawn)
