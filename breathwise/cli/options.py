@@ -50,12 +50,35 @@ broker_flags = combine(
 )
 
 
+# Each is named as its key in the configuration file, where the defaults live.
+daemon_flags = combine(
+    click.option("--port", metavar="PATH", help="The radar's serial port; `breathwise probe` finds it."),
+    click.option(
+        "--sensor",
+        type=click.Choice(["text", "mr60bha2", "r60abd1", "auto"], case_sensitive=False),
+        help="[default: auto]",
+    ),
+    click.option("--baud", type=int, help="[default: what the sensor speaks]"),
+    click.option("--device-id", metavar="ID", help="Names the device in topics.  [default: breathwise]"),
+    click.option("--model", "models", metavar="FILE", multiple=True, help="One per task, or `starter`."),
+    click.option("--person", metavar="NAME", help="Who is in front of the radar."),
+    click.option("--log-sessions/--no-log-sessions", default=None, help="Keep raw samples.  [default: on]"),
+    click.option("--sessions-max-mb", type=float, help="The size cap on sessions.  [default: 2000]"),
+    click.option("--home-assistant/--no-home-assistant", default=None, help="Send discovery.  [default: on]"),
+    click.option("--trusted-key", "trusted_keys", metavar="HEX", multiple=True, help="May deploy models."),
+)
+
+
+def given_flags(flags: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in flags.items() if value is not None and value != ()}
+
+
 def broker_options(callback: Callback) -> Callback:
     """Add the broker's flags, and pass them to the command as one `broker: BrokerSettings`."""
 
     @wraps(callback)
     def with_settings(**arguments: Any) -> Any:
-        given = {key: value for key in BROKER_KEYS if (value := arguments.pop(key)) is not None}
+        given = given_flags({key: arguments.pop(key) for key in BROKER_KEYS})
         return callback(broker=_broker_settings(given), **arguments)
 
     return broker_flags(with_settings)

@@ -74,6 +74,8 @@ class Pause(Command):
     """Stop measuring and logging until `resume`, across restarts too."""
 
     name = "pause"
+    paused: bool = True
+    """False resumes, for switches that have a single command topic."""
 
 
 class Resume(Command):

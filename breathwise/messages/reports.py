@@ -91,7 +91,7 @@ class Health(Report):
     run: str
     version: str
     uptime_s: float
-    memory_mb: float
+    peak_memory_mb: float
     step_s: float
     """Seconds of signal between readings."""
     sensor: dict[str, Any]

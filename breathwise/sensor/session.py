@@ -174,6 +174,12 @@ def open_session(path: Path) -> Iterator[SessionFile]:
         raise InputError(f"{path} cannot be read as a session: {error}") from error
 
 
+def delete_session(path: Path) -> None:
+    """Also delete the journal that a crash may have left, since it holds samples too."""
+    path.unlink(missing_ok=True)
+    path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
+
+
 def is_session(path: Path) -> bool:
     with path.open("rb") as stream:
         return path.suffix == ".sqlite" or stream.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC

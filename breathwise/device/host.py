@@ -1,0 +1,29 @@
+"""What the daemon asks of, and tells, the machine it runs on."""
+
+import ctypes
+import os
+import resource
+import socket
+from contextlib import suppress
+
+TIME_ERROR = 5
+TIMEX_BYTES = 512
+_LIBC = ctypes.CDLL(None)
+
+
+def is_clock_synced() -> bool:
+    """Whether the kernel holds its wall clock to be right. A Pi has no battery, so it often is not."""
+    # With all of its modes zero, the call only reads.
+    return bool(0 <= _LIBC.ntp_adjtime(ctypes.create_string_buffer(TIMEX_BYTES)) < TIME_ERROR)
+
+
+def peak_memory_mb() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def notify_systemd(state: str) -> None:
+    address = os.environ.get("NOTIFY_SOCKET")
+    if address:
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel, suppress(OSError):
+            abstract_or_path = "\0" + address[1:] if address.startswith("@") else address
+            channel.sendto(state.encode(), socket.MSG_DONTWAIT, abstract_or_path)
