@@ -1,0 +1,143 @@
+"""Plays a voice on a pseudo-terminal, on time and without losing a byte."""
+
+import time
+from pathlib import Path
+from typing import Self
+
+from breathwise.errors import InputError
+from breathwise.sensor.emulator.terminal import Terminal
+from breathwise.sensor.emulator.voices import Voice
+
+TICK_S = 0.01
+IDLE_S = 0.05
+FLUSH_WAIT_S = 1.0  # a reader such as `cat` never flushes
+MAX_BATCH_BYTES = 16_384
+MAX_LATENESS_S = 1.0
+_WRONG_BAUD = bytes(0x80 | byte << 3 & 0xF8 for byte in range(256))
+
+
+class _Stopped(Exception):
+    pass
+
+
+class Emulator:
+    """A serial port with a radar behind it.
+
+    `link` is a symbolic link to the port, a name that stays the same from one emulator to the next. With
+    `baud`, a reader at any other speed gets garbage, as on a wire.
+
+        with Emulator() as emulator:
+            print(emulator.path)
+            emulator.play(TextVoice(chunks), speed=20)
+    """
+
+    def __init__(self, link: Path | None = None, baud: int | None = None) -> None:
+        if link and link.exists() and not link.is_symlink():
+            raise InputError(f"{link} exists and is no symbolic link; give --link another path")
+        self._terminal = Terminal()
+        self._link = link
+        self._baud = baud
+        self._is_stopping = False
+        self._start_s = 0.0
+        self._replies = b""
+        if link:
+            try:
+                link.unlink(missing_ok=True)
+                link.symlink_to(self._terminal.path)
+            except OSError as error:
+                self._terminal.close()
+                raise InputError(f"cannot make the link {link}: {error.strerror}") from error
+        self.path = str(link or self._terminal.path)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def play(self, voice: Voice, speed: float = 1.0) -> None:
+        """Wait for a reader, play to the end and return once all is read, or after `stop`.
+
+        Time stands still while there is no reader, or one that does not read.
+        """
+        voice.require_speed(speed)
+        try:
+            self._await_reader(voice)
+            self._start_s = time.monotonic()
+            self._play(voice, speed)
+            self._drain()
+        except _Stopped:
+            pass
+
+    def stop(self) -> None:
+        """Make `play` return; safe from another thread or a signal handler."""
+        self._is_stopping = True
+
+    def close(self) -> None:
+        """Unplug the radar."""
+        if self._link and self._link.is_symlink() and str(self._link.readlink()) == self._terminal.path:
+            self._link.unlink()
+        self._terminal.close()
+
+    def _play(self, voice: Voice, speed: float) -> None:
+        batch = bytearray()
+        reached_s = 0.0
+        for time_s, packet in voice.packets():
+            if time_s > reached_s or len(batch) >= MAX_BATCH_BYTES:
+                self._send(voice, bytes(batch))
+                batch.clear()
+                while (early_s := self._start_s + time_s / speed - time.monotonic()) > 0:
+                    self._sleep(min(max(early_s, TICK_S), IDLE_S))
+                    self._send(voice, b"")
+                if -early_s > MAX_LATENESS_S:  # catching up would flood a reader that times by arrival
+                    self._start_s -= early_s
+                reached_s = (time.monotonic() - self._start_s) * speed
+            batch += packet
+        self._send(voice, bytes(batch))
+
+    def _send(self, voice: Voice, data: bytes) -> None:
+        self._attend(voice)
+        data, self._replies = self._replies + data, b""
+        if data and self._baud and self._baud != self._terminal.reader_baud():
+            data = data.translate(_WRONG_BAUD)
+        while data := data and data[self._terminal.send(data, IDLE_S) :]:
+            self._attend(voice)
+
+    def _attend(self, voice: Voice) -> None:
+        self._sleep(0)
+        if not self._terminal.has_reader():
+            left_s = time.monotonic()
+            self._await_reader(voice)
+            self._start_s += time.monotonic() - left_s
+        self._hear(voice)
+
+    def _hear(self, voice: Voice) -> bool:
+        has_flushed, commands = self._terminal.receive()
+        if has_flushed:
+            self._replies = voice.greeting()
+        self._replies += voice.answer(commands) if commands else b""
+        return has_flushed
+
+    def _await_reader(self, voice: Voice) -> None:
+        """Opening a port flushes it, so whatever is written before the flush would be lost."""
+        self._replies = voice.greeting()
+        deadline_s = time.monotonic() + FLUSH_WAIT_S
+        while True:
+            if not self._terminal.has_reader():
+                self._terminal.receive()
+                deadline_s = time.monotonic() + FLUSH_WAIT_S
+            elif self._hear(voice) or time.monotonic() > deadline_s:
+                return
+            self._sleep(TICK_S)
+
+    def _drain(self) -> None:
+        """Closing this end discards what the reader has not yet taken."""
+        self._sleep(IDLE_S)
+        while self._terminal.has_reader() and self._terminal.unread_bytes():
+            self._sleep(IDLE_S)
+
+    def _sleep(self, duration_s: float) -> None:
+        if self._is_stopping:
+            raise _Stopped
+        if duration_s:
+            time.sleep(duration_s)

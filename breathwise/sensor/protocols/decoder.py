@@ -1,0 +1,46 @@
+"""What every decoder takes and gives. None does I/O or reads a clock."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from dataclasses import dataclass
+from typing import ClassVar
+
+from breathwise.sensor.samples import Samples
+
+# A stream or table that holds this text comes from the simulator, and what is logged from it says so.
+SIMULATED_MARK = "breathwise: simulated"
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Samples on the sensor's own clock. With `is_new_clock`, their times say nothing about earlier ones."""
+
+    samples: Samples
+    is_new_clock: bool
+
+
+class Decoder(ABC):
+    """Turns one connection's bytes into samples, in bounded memory and without ever raising.
+
+    `counters` has `frames` (valid lines or frames), `bad_frames` and `junk_bytes`.
+    """
+
+    kind: ClassVar[str]
+    bauds: ClassVar[tuple[int, ...]] = (115_200,)
+
+    def __init__(self) -> None:
+        self.counters: Counter[str] = Counter()
+        self.is_recognised = False
+        self.is_simulated = False
+
+    @abstractmethod
+    def feed(self, data: bytes, arrival_s: float) -> list[Stretch]:
+        """Take the bytes that had arrived by `arrival_s`, cut anywhere."""
+
+    def due_command(self, now_s: float) -> bytes:
+        """What to send to the sensor now; mostly nothing."""
+        return b""
+
+    def reports(self, now_s: float) -> dict[str, object]:
+        """What the sensor has lately said besides its waveform."""
+        return {}

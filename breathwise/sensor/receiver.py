@@ -1,0 +1,78 @@
+"""Bytes and their arrival times to samples on one timeline, for a live port and a capture alike."""
+
+from collections import Counter
+
+import numpy as np
+
+from breathwise.errors import InputError
+from breathwise.sensor.protocols import AUTO, DECODERS
+from breathwise.sensor.protocols.decoder import Decoder, Stretch
+from breathwise.sensor.samples import Samples
+
+MIN_GAP_S = 1.0  # long enough that nothing downstream bridges it
+TIME_DECIMALS = 6
+COUNTERS = ("bytes", "samples", "frames", "bad_frames", "junk_bytes", "clock_restarts")
+
+
+class Receiver:
+    """Times start at zero and rise strictly, whatever the sensor's clock and the connection do.
+
+    With `auto`, every decoder hears the bytes until one recognises them, so detection costs no sample.
+    """
+
+    def __init__(self, kind: str) -> None:
+        if kind != AUTO and kind not in DECODERS:
+            raise InputError(f"unknown sensor {kind!r}; choose from {', '.join(DECODERS)}, {AUTO}")
+        self._decoder_types = list(DECODERS.values()) if kind == AUTO else [DECODERS[kind]]
+        self._candidates = [decoder_type() for decoder_type in self._decoder_types]
+        self._counters = Counter(dict.fromkeys(COUNTERS, 0))
+        self._offset_s = 0.0
+        self._last_time_s: float | None = None
+        self._last_arrival_s = 0.0
+
+    @property
+    def decoder(self) -> Decoder | None:
+        """The decoder in use; None while detecting."""
+        return self._candidates[0] if len(self._candidates) == 1 else None
+
+    @property
+    def is_recognised(self) -> bool:
+        return self._candidates[0].is_recognised
+
+    @property
+    def bauds(self) -> tuple[int, ...]:
+        """The speeds at which these sensors are sold, the commonest first."""
+        return tuple(dict.fromkeys(baud for decoder in self._decoder_types for baud in decoder.bauds))
+
+    def counters(self) -> dict[str, int]:
+        total = self._counters.copy()
+        total.update(self._candidates[0].counters)
+        return dict(total)
+
+    def restart(self) -> None:
+        """Begin a new connection: what follows may be another sensor, and comes after a gap."""
+        self._counters.update(self._candidates[0].counters)
+        self._candidates = [decoder_type() for decoder_type in self._decoder_types]
+
+    def feed(self, data: bytes, arrival_s: float) -> list[Samples]:
+        self._counters["bytes"] += len(data)
+        for decoder in self._candidates:
+            stretches = decoder.feed(data, arrival_s)
+            if decoder.is_recognised:
+                self._candidates = [decoder]
+                return [samples for stretch in stretches if len(samples := self._place(stretch, arrival_s))]
+        return []
+
+    def _place(self, stretch: Stretch, arrival_s: float) -> Samples:
+        own_time_s = stretch.samples.time_s
+        if self._last_time_s is None:
+            self._offset_s, self._last_time_s = -own_time_s[0], -np.inf
+        elif stretch.is_new_clock:
+            gap_s = arrival_s - (own_time_s[-1] - own_time_s[0]) - self._last_arrival_s
+            self._offset_s = self._last_time_s + max(gap_s, MIN_GAP_S) - own_time_s[0]
+            self._counters["clock_restarts"] += 1
+        time_s = np.round(own_time_s + self._offset_s, TIME_DECIMALS)
+        rises = np.diff(time_s, prepend=self._last_time_s) > 0  # rounding can make two times equal
+        self._last_time_s, self._last_arrival_s = float(time_s[-1]), arrival_s
+        self._counters["samples"] += int(rises.sum())
+        return Samples(time_s[rises], stretch.samples.values[rises])

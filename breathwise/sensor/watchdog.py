@@ -1,0 +1,70 @@
+"""Judges a connection by the age of its last bytes, frames and samples. It reads no clock."""
+
+from typing import Literal
+
+Condition = Literal["starting", "streaming", "no_waveform", "babbling", "silent", "unplugged"]
+
+STALE_S = 4.0
+START_UP_S = 10.0  # an R60ABD1 may need every start-up command before its waveform comes
+WRONG_BAUD_S = 1.5
+WRONG_BAUD_READS = 5  # a boot message followed by a pause is no reason to change speed
+STEADY_S = 60.0
+# Reopening restarts an Arduino and repeats a module's settings, so it is tried less and less often.
+FIRST_PATIENCE_S = 15.0
+MAX_PATIENCE_S = 240.0
+
+_NEVER = float("-inf")
+
+
+class Watchdog:
+    def __init__(self, now_s: float) -> None:
+        self._patience_s = FIRST_PATIENCE_S
+        self._sample_s = self._steady_from_s = _NEVER
+        self._awaited_from_s = now_s
+        self.connected(now_s)
+
+    def connected(self, now_s: float) -> None:
+        self._connected_s = now_s
+        self._first_byte_s = self._byte_s = self._frame_s = _NEVER
+        self._n_reads = 0
+
+    def heard(self, now_s: float, *, frames: bool, samples: bool) -> None:
+        """Bytes have come, with or without valid frames and waveform samples in them."""
+        if not self._n_reads:
+            self._first_byte_s = now_s
+        self._byte_s = now_s
+        self._n_reads += 1
+        if frames:
+            self._frame_s = now_s
+        if samples:
+            if now_s - self._sample_s > STALE_S or self._sample_s < self._connected_s:
+                self._steady_from_s = now_s
+            self._sample_s, self._patience_s = now_s, FIRST_PATIENCE_S
+
+    def condition(self, now_s: float) -> Condition | None:
+        """None while it is too early to say."""
+        if self._sample_s >= self._connected_s and now_s - self._sample_s <= STALE_S:
+            return "streaming"
+        if now_s - self._frame_s <= STALE_S:
+            return "no_waveform" if now_s - self._connected_s > START_UP_S else None
+        if now_s - self._byte_s <= STALE_S:
+            # Hunting for the baud reconnects all the time, so this wait runs across connections.
+            return "babbling" if now_s - max(self._sample_s, self._awaited_from_s) > STALE_S else None
+        return "silent" if now_s - self._connected_s > STALE_S else None
+
+    def was_steady(self) -> bool:
+        """Whether the last run of samples was a long one."""
+        return self._sample_s - self._steady_from_s >= STEADY_S
+
+    def suspects_baud(self) -> bool:
+        is_all_junk = self._frame_s == _NEVER and self._n_reads >= WRONG_BAUD_READS
+        return is_all_junk and self._byte_s - self._first_byte_s >= WRONG_BAUD_S
+
+    def gives_up(self, now_s: float) -> bool:
+        """Whether to reopen the port and detect the sensor afresh."""
+        if self._frame_s != _NEVER and now_s - self._frame_s > STALE_S:
+            return True
+        if now_s - max(self._sample_s, self._connected_s) <= self._patience_s:
+            return False
+        self._patience_s = min(2 * self._patience_s, MAX_PATIENCE_S)
+        return True
