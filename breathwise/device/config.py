@@ -37,7 +37,7 @@ class DaemonConfig(BrokerSettings):
     home_assistant: bool = True
     discovery_prefix: str = Field(default="homeassistant", pattern=r"^[\w-]+(/[\w-]+)*$")
     trusted_keys: tuple[str, ...] = ()
-    labels: dict[Name, tuple[Name, ...]] = {}  # noqa: RUF012 (pydantic copies it)
+    labels: dict[Name, tuple[Name, ...]] = Field(default_factory=dict)
     features: FeatureSettings = FeatureSettings()
 
     @field_validator("trusted_keys")

@@ -90,7 +90,7 @@ def _log_start(config: DaemonConfig, store: ModelStore, state: DeviceState) -> N
     for task, model in store.models.items():
         if model.manifest.trained_on == "simulated":
             log.warning(
-                "model %s for %r was trained on simulated breathing: it is an example, not a measure of real people",
+                "model %s for %r was trained on simulated breathing: an example, no measure of real people",
                 model.id,
                 task,
             )

@@ -49,7 +49,7 @@ class Labeller:
         self._set_running(others if label is None else {**others, task: label})
 
     def label_past(self, span: LabelSpan, person: str | None) -> None:
-        """A session without a person becomes `person`'s, unless it has labels, which may be someone else's."""
+        """A session without a person becomes `person`'s, unless it has labels, perhaps another's."""
         overlapping = [
             logged
             for logged in self._sessions.recent

@@ -38,8 +38,8 @@ def require_fit(model: Model, source: str, settings: FeatureSettings, authority:
     for key, value in wanted.items():
         if value != getattr(settings, key):
             raise InputError(
-                f"{source} was trained with {key} = {value:g}, but {authority} has {getattr(settings, key):g}; "
-                "retrain it, or run it with its own settings"
+                f"{source} was trained with {key} = {value:g}, but {authority} has "
+                f"{getattr(settings, key):g}; retrain it, or run it with its own settings"
             )
 
 

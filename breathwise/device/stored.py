@@ -50,9 +50,9 @@ class DeviceState(StoredFile):
     paused: bool = False
     person: str | None = None
     configured_person: str | None = None
-    deployed: dict[str, Deployed] = {}  # noqa: RUF012 (pydantic copies these)
-    handled_ids: list[str] = []  # noqa: RUF012
-    announced_components: dict[str, str] = {}  # noqa: RUF012
+    deployed: dict[str, Deployed] = {}
+    handled_ids: list[str] = []
+    announced_components: dict[str, str] = {}
 
     @classmethod
     def load(cls, folder: DataFolder) -> Self:

@@ -56,7 +56,7 @@ class Tracker:
         return measurements
 
     def mark_baseline(self, start_s: float, end_s: float) -> Future[None] | None:
-        """Put the breathing of a span in force as rest. Returns the write that keeps it, for a named person."""
+        """Put a span's breathing in force as rest. For a named person, return the write that keeps it."""
         window_s = self.pipeline.settings.feature_window_s
         inside = [each for each in self._recent if start_s + window_s <= each.t_s <= end_s]
         self.pipeline.baseline = self.pipeline.baseline_from(inside)

@@ -3,8 +3,9 @@
 from typing import Annotated, ClassVar, Self
 from uuid import uuid4
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, model_validator
 
+from breathwise.errors import InputError, describe_invalid
 from breathwise.messages.names import Name
 from breathwise.messages.protocol import Protocol
 
@@ -26,6 +27,14 @@ class Command(BaseModel):
     name: ClassVar[str]
 
     id: CommandId
+
+    @classmethod
+    def new(cls, **fields: object) -> Self:
+        """A command with a fresh id, from fields that a user gave."""
+        try:
+            return cls.model_validate({"id": uuid4().hex, **fields})
+        except ValidationError as error:
+            raise InputError(describe_invalid(error)) from error
 
 
 class SetLabel(Command):

@@ -81,3 +81,12 @@ class Recording:
     baselines: tuple[StoredBaseline, ...] = ()
     started_at: datetime | None = None
     simulated: bool = False
+
+    @property
+    def tasks(self) -> list[str]:
+        return sorted({span.task for span in self.spans})
+
+    def span_around(self, task: str, start_s: float, end_s: float) -> LabelSpan | None:
+        """The task's span that holds the whole of a window, if there is one."""
+        inside = (span for span in self.spans if span.start_s <= start_s and end_s <= span.end_s)
+        return next((span for span in inside if span.task == task), None)

@@ -6,7 +6,7 @@ It uses a rollback journal rather than WAL, so that a session is always one file
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -32,7 +32,9 @@ SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {SESSION_FORMAT};
 CREATE TABLE session (id TEXT NOT NULL, device TEXT, sensor TEXT NOT NULL, person TEXT, started_at TEXT);
-CREATE TABLE chunks (start_s REAL NOT NULL, end_s REAL NOT NULL, n_channels INTEGER NOT NULL, data BLOB NOT NULL);
+CREATE TABLE chunks (
+    start_s REAL NOT NULL, end_s REAL NOT NULL, n_channels INTEGER NOT NULL, data BLOB NOT NULL
+);
 CREATE TABLE baselines (from_s REAL NOT NULL, baseline TEXT NOT NULL);
 CREATE TABLE labels (
     id INTEGER PRIMARY KEY AUTOINCREMENT, task TEXT NOT NULL, label TEXT, start_s REAL NOT NULL, end_s REAL
@@ -83,7 +85,7 @@ class SessionFile:
     def close(self) -> None:
         self._database.close()
 
-    def append(self, chunks: Sequence[Samples]) -> None:
+    def append(self, chunks: Iterable[Samples]) -> None:
         rows = (
             (part.time_s[0], part.time_s[-1], part.n_channels, _pack(part))
             for chunk in chunks
@@ -97,7 +99,7 @@ class SessionFile:
         self._write("INSERT INTO baselines VALUES (?, ?)", baseline.from_s, json.dumps(dict(baseline.values)))
 
     def add_label(self, task: str, label: str | None, start_s: float, end_s: float | None) -> int:
-        """Paint over the task's older labels, to the session's end if `end_s` is None; a None label erases."""
+        """Paint over the task's older labels, to the session's end if `end_s` is None. None erases."""
         return self._write("INSERT INTO labels VALUES (NULL, ?, ?, ?, ?)", task, label, start_s, end_s)
 
     def remove_label(self, label_id: int) -> None:
@@ -147,7 +149,7 @@ class SessionFile:
         return tuple(StoredBaseline(from_s, json.loads(baseline)) for from_s, baseline in rows)
 
     def chunks(self, until_s: float) -> Iterator[Samples]:
-        query = "SELECT rowid, n_channels, data FROM chunks WHERE rowid > ? AND start_s <= ? ORDER BY rowid LIMIT ?"
+        query = "SELECT rowid, n_channels, data FROM chunks WHERE rowid > ? AND end_s <= ? ORDER BY 1 LIMIT ?"
         position = 0
         while rows := self._database.execute(query, (position, until_s, CHUNKS_PER_READ)).fetchall():
             yield from (_unpack(data, n_channels) for _, n_channels, data in rows)

@@ -1,0 +1,1 @@
+"""Shows the readings of recordings: as text, JSON, CSV or a picture."""

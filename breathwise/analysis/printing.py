@@ -1,0 +1,86 @@
+"""Prints readings one by one, so that a recording of any length needs the same memory."""
+
+import csv
+import json
+from collections.abc import Iterable, Sequence
+from typing import TextIO
+
+from breathwise.dashboard.terminal import describe_prediction, printable
+from breathwise.features import FEATURES, FeatureSettings
+from breathwise.messages.reports import Reading
+from breathwise.sensor.samples import Recording
+from breathwise.spreadsheet import as_text
+
+
+class TablePrinter:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def print(self, recording: Recording, readings: Iterable[Reading]) -> None:
+        person = f" ({recording.person})" if recording.person else ""
+        print(printable(recording.source + person), file=self._stream)
+        print(f"{'t_s':>8}  {'status':11}  rate_bpm  quality  rate_mean_bpm  rate_sd_bpm", file=self._stream)
+        for reading in readings:
+            cells = [
+                f"{reading.t_s:8.1f}",
+                f"{reading.status:11}",
+                _number(reading.rate_bpm, 8, 1),
+                _number(reading.quality, 7, 2),
+                _number(reading.features["rate_mean_bpm"], 13, 1),
+                _number(reading.features["rate_sd_bpm"], 11, 2),
+            ]
+            if reading.status == "breathing":
+                cells += [describe_prediction(*each) for each in reading.predictions.items()]
+            print(printable("  ".join(cells)), file=self._stream)
+
+
+class JsonPrinter:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def print(self, recording: Recording, readings: Iterable[Reading]) -> None:
+        for reading in readings:
+            print(json.dumps({"file": recording.source, **reading.model_dump()}), file=self._stream)
+
+
+class CsvPrinter:
+    """A row has a label only if its whole feature window lies inside it, as in training."""
+
+    def __init__(
+        self,
+        stream: TextIO,
+        settings: FeatureSettings,
+        labelled_tasks: Sequence[str],
+        predicted_tasks: Sequence[str],
+    ) -> None:
+        self._writer = csv.writer(stream, lineterminator="\n")
+        self._window_s = settings.feature_window_s
+        self._labelled_tasks = labelled_tasks
+        self._writer.writerow(
+            [
+                *("file", "person", "t_s", "time", "status", "baseline", "rate_bpm", "quality", *FEATURES),
+                *(f"label.{task}" for task in labelled_tasks),
+                *(f"{column}.{task}" for task in predicted_tasks for column in ("prediction", "confidence")),
+            ]
+        )
+
+    def print(self, recording: Recording, readings: Iterable[Reading]) -> None:
+        for reading in readings:
+            row: list[object] = [
+                as_text(recording.source),
+                as_text(reading.person),
+                reading.t_s,
+                reading.time,
+            ]
+            row += [reading.status, reading.baseline, reading.rate_bpm, reading.quality]
+            row += [reading.features[name] for name in FEATURES]
+            for task in self._labelled_tasks:
+                span = recording.span_around(task, reading.t_s - self._window_s, reading.t_s)
+                row.append(as_text(span.label if span else None))
+            for prediction in reading.predictions.values():
+                row += [as_text(prediction.label), prediction.confidence]
+            self._writer.writerow(row)
+
+
+def _number(value: float | None, width: int, decimals: int) -> str:
+    return ("-" if value is None else f"{value:.{decimals}f}").rjust(width)

@@ -1,0 +1,87 @@
+"""`breathwise guide`"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import click
+
+from breathwise.cli.options import broker_options, device_option
+from breathwise.errors import InputError
+
+if TYPE_CHECKING:
+    from breathwise.messages.broker import BrokerSettings
+    from breathwise.messages.reports import GuideProgress
+
+PATIENCE_S = 30.0
+ADVICE_BY_STATUS = {
+    "breathing": "signal good",
+    "warming_up": "warming up",
+    "moving": "movement seen: please keep still",
+    "no_signal": "no breathing seen: face the radar, within 1.5 m",
+    "sensor_lost": "the radar sends nothing: check its cable",
+}
+
+
+@click.command()
+@click.argument("protocol")
+@click.option("--person", metavar="NAME", help="Who takes part.")
+@device_option
+@broker_options
+def guide(protocol: str, person: str | None, device: str | None, broker: BrokerSettings) -> None:
+    """Lead a person through a timed, labelled recording.
+
+    PROTOCOL is calm-stress (12 minutes), music (20 minutes) or a TOML file of your own. Ctrl-C stops it and
+    keeps what was recorded.
+
+    \b
+    Example:
+      breathwise guide calm-stress --person ada
+    """
+    from breathwise.messages.commands import Guide
+    from breathwise.messages.protocol import load_protocol
+    from breathwise.messages.remote import Remote
+    from breathwise.messages.reports import GuideProgress
+
+    start = Guide.new(protocol=load_protocol(protocol), person=person)
+    with Remote(broker, ["guide"]) as remote:
+        device = remote.choose_device(device)
+        remote.send(device, start)
+        try:
+            _show(remote.listen(device, "guide", GuideProgress, PATIENCE_S))
+        except KeyboardInterrupt:
+            remote.send(device, Guide.new(protocol=None))
+            raise
+    click.echo("Next, train on the device's data folder: breathwise train DATA_DIR -o model.bwm")
+
+
+def _show(reports: Iterable[GuideProgress]) -> None:
+    from breathwise.dashboard.terminal import printable
+
+    shown_prompt, shown_status = None, None
+    is_terminal = sys.stderr.isatty()
+    for progress in reports:
+        if (progress.block, progress.prompt) != shown_prompt:
+            shown_prompt = progress.block, progress.prompt
+            # The bell, since people rest with their eyes shut.
+            click.echo("\r\033[K\a" * is_terminal, nl=False, err=True)
+            position = f"[{progress.block}/{progress.n_blocks}] " if progress.phase == "running" else ""
+            click.secho(position + printable(progress.prompt), bold=True)
+        if progress.phase == "stopped":
+            raise InputError(
+                printable(f"the protocol was stopped: {progress.error or 'someone asked for it'}")
+            )
+        if progress.phase == "finished":
+            if progress.error:
+                click.echo(printable(f"Note: {progress.error}"), err=True)
+            return
+        advice = ADVICE_BY_STATUS.get(progress.status, "no measurement")
+        if is_terminal:
+            left = "" if progress.block_left_s is None else f"{progress.block_left_s:.0f} s left, "
+            click.echo(f"\r\033[K    {left}{advice}", nl=False, err=True)
+        elif progress.status != shown_status:
+            click.echo(f"    {advice}", err=True)
+        shown_status = progress.status
+    raise InputError("the device has gone silent; what it recorded so far is kept")

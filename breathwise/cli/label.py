@@ -1,0 +1,70 @@
+"""`breathwise label`"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from breathwise.cli.options import Duration, broker_options, device_option
+
+if TYPE_CHECKING:
+    from breathwise.messages.broker import BrokerSettings
+
+
+@click.command()
+@click.argument("name", metavar="[LABEL]", required=False)
+@click.option("--task", default="arousal", show_default=True, help="The question that the label answers.")
+@click.option("--person", metavar="NAME", help="Whose label it is. Given alone, it changes the person.")
+@click.option("--last", "last_s", type=Duration(), help="Label a span that has passed, such as 5m.")
+@click.option("--ago", "ago_s", type=Duration(), default="0s", help="How long ago that span ended.")
+@click.option("--stop", is_flag=True, help="End the label that is being recorded.")
+@click.option("--undo", is_flag=True, help="Take back the newest label.")
+@click.option("--baseline", is_flag=True, help="Take the last two minutes, or --last, as the person's rest.")
+@device_option
+@broker_options
+def label(
+    name: str | None,
+    task: str,
+    person: str | None,
+    last_s: float | None,
+    ago_s: float,
+    stop: bool,
+    undo: bool,
+    baseline: bool,
+    device: str | None,
+    broker: BrokerSettings,
+) -> None:
+    """Label the breathing that a daemon logs, from now on or afterwards.
+
+    \b
+    Example:
+      breathwise label calm --person ada
+      breathwise label --stop
+      breathwise label stressed --last 5m
+    """
+    from breathwise.messages import commands
+    from breathwise.messages.remote import Remote
+
+    n_actions = sum([name is not None, stop, undo, baseline])
+    if n_actions > 1 or not (n_actions or person):
+        raise click.UsageError("give one of LABEL, --stop, --undo and --baseline, or --person alone")
+    if (last_s is not None and name is None and not baseline) or (ago_s and name is None):
+        raise click.UsageError("--last goes with a LABEL or --baseline, and --ago with a LABEL")
+    if person and (undo or baseline):
+        raise click.UsageError("--undo and --baseline act on the current person; leave out --person")
+    command: commands.Command
+    if undo:
+        command, done = commands.Undo.new(), "Took back the newest label."
+    elif baseline:
+        command = commands.MarkBaseline.new(**({} if last_s is None else {"last_s": last_s}))
+        done = "Marked the baseline."
+    elif n_actions == 0:
+        command, done = commands.SetPerson.new(person=person), f"The person is now {person}."
+    else:
+        command = commands.SetLabel.new(task=task, label=name, person=person, last_s=last_s, ago_s=ago_s)
+        span = f"for {last_s:g} s" if last_s else "from now until the next label or --stop"
+        done = f"Stopped labelling {task}." if stop else f"Labelled {task} as {name} {span}."
+    with Remote(broker) as remote:
+        remote.send(remote.choose_device(device), command)
+    click.echo(done)

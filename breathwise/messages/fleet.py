@@ -1,0 +1,45 @@
+"""Sends one signed command to many devices."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from breathwise.errors import InputError
+from breathwise.messages.commands import Command, Deploy, RollBack, SignedCommand
+from breathwise.messages.remote import Remote
+from breathwise.messages.signing import sign
+
+# Each device gets its own copy, so this bounds what we and the broker hold at once.
+BYTES_PER_ROUND = 50_000_000
+# A Pi checks a large model in seconds; the rest is for slow links.
+ANSWER_TIMEOUT_S = 60.0
+
+
+def deployment(model_content: bytes) -> SignedCommand:
+    """Yet to be signed, by `send_signed`."""
+    return Deploy.new(model=b64encode(model_content).decode(), run="", signature="")
+
+
+def rollback(task: str) -> SignedCommand:
+    """Yet to be signed, by `send_signed`."""
+    return RollBack.new(task=task, run="", signature="")
+
+
+def send_signed(
+    remote: Remote, command: SignedCommand, key: Ed25519PrivateKey, devices: Sequence[str] | None
+) -> dict[str, str | None]:
+    """Each device's error, None where it obeyed. Without `devices`, all that are online are meant."""
+    online = remote.roll_call()
+    errors: dict[str, str | None] = dict.fromkeys(online if devices is None else devices, "it is not online")
+    if not errors:
+        raise InputError("no device is online; start one with: breathwise run")
+    reachable = [device for device in errors if device in online]
+    per_round = max(1, BYTES_PER_ROUND // len(command.model_dump_json()))
+    for start in range(0, len(reachable), per_round):
+        signed: dict[str, Command] = {
+            device: sign(command.model_copy(update={"run": online[device].run}), device, key)
+            for device in reachable[start : start + per_round]
+        }
+        errors |= remote.send_all(signed, ANSWER_TIMEOUT_S)
+    return errors
