@@ -138,4 +138,5 @@ class _Reader:
 
 
 def _samples(block: Block) -> Samples:
-    return Samples(block.time, block.values)[~np.isnan(block.values).any(axis=1)]
+    is_whole = ~np.isnan(block.values).any(axis=1)
+    return Samples(block.time[is_whole], block.values[is_whole])

@@ -1,0 +1,115 @@
+"""`breathwise probe`"""
+
+from __future__ import annotations
+
+import json
+import shlex
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from breathwise.cli.options import NEW_FILE, log_to_stderr
+from breathwise.errors import InputError
+
+if TYPE_CHECKING:
+    from breathwise.sensor.probe import Finding
+
+
+@click.command()
+@click.argument("port", required=False)
+@click.option("--baud", type=click.IntRange(1, 4_000_000), help="Try this speed alone.")
+@click.option("--capture", type=NEW_FILE, help="Save the port's raw bytes instead, for analyze or emulate.")
+@click.option(
+    "--seconds",
+    type=click.FloatRange(min=0, min_open=True),
+    default=120,
+    show_default=True,
+    help="How long to capture.",
+)
+def probe(port: str | None, baud: int | None, capture: Path | None, seconds: float) -> None:
+    """Find the radar's port, protocol, baud and sample rate, and print a configuration that works.
+
+    Without PORT it listens on every serial port that is not in use. Opening a port restarts an Arduino on it.
+
+    \b
+    Example:
+      breathwise probe /dev/ttyUSB0 > breathwise.toml
+    """
+    if port is None:
+        if capture:
+            raise click.UsageError("--capture needs a PORT")
+        _probe_all(baud)
+    elif capture:
+        _capture(port, baud, capture, seconds)
+    else:
+        click.echo(_configuration(port, _find_radar(port, baud)))
+
+
+def _probe_all(baud: int | None) -> None:
+    from breathwise.sensor.probe import SILENCE_CAUSES, list_ports, other_readers
+
+    configurations, problems = [], dict[str, list[str]]()
+    for port in list_ports():
+        try:
+            if readers := other_readers(port):
+                raise InputError(f"{port}: left alone, since it is in use by {', '.join(readers)}")
+            configurations.append(_configuration(port, _find_radar(port, baud)))
+        except InputError as error:
+            problems.setdefault(str(error).removeprefix(f"{port}: "), []).append(port)
+    if not configurations:
+        listed = [f"{', '.join(ports)}: {problem}" for problem, ports in problems.items()]
+        raise InputError(
+            "no radar found.\n" + "\n".join(listed or [f"With no serial port, {SILENCE_CAUSES}"])
+        )
+    click.echo("\n\n".join(configurations))
+
+
+def _find_radar(port: str, baud: int | None) -> Finding:
+    from breathwise.sensor.probe import other_readers, probe_port
+
+    click.echo(f"Listening on {port} ...", err=True)
+    try:
+        finding = probe_port(port, baud)
+    except OSError as error:
+        raise InputError(f"{port}: {error.strerror}") from error
+    if finding.problem:
+        readers = other_readers(port)
+        rivals = f"\nIt is also open in {', '.join(readers)}." if readers else ""
+        raise InputError(f"{port}: {finding.problem}{rivals}")
+    return finding
+
+
+def _configuration(port: str, finding: Finding) -> str:
+    """TOML for `run --config`, with what was measured in its comments."""
+    from breathwise.sensor.probe import lasting_name
+
+    port = lasting_name(port)
+    signal = "I and Q" if finding.n_channels == 2 else "one channel"
+    flags = ["--port", port, "--sensor", str(finding.kind), "--baud", str(finding.baud)]
+    return "\n".join(
+        [
+            f"# {'A simulated' if finding.is_simulated else 'A'} {finding.kind} radar: {signal}, "
+            f"{finding.sample_rate_hz} samples a second",
+            *(f"#   {name}: {json.dumps(value)}" for name, value in sorted(finding.reports.items())),
+            f"# breathwise run {shlex.join(flags)}",
+            f"port = {json.dumps(port, ensure_ascii=False)}",
+            f'sensor = "{finding.kind}"',
+            f"baud = {finding.baud}",
+        ]
+    )
+
+
+def _capture(port: str, baud: int | None, path: Path, seconds: float) -> None:
+    from breathwise.sensor.radar import Radar
+
+    log_to_stderr()
+    with closing(Radar(port, "auto", baud=baud, capture=path)) as radar:
+        radar.open()
+        end_s = time.monotonic() + seconds
+        while time.monotonic() < end_s:
+            radar.read()
+    counters = radar.counters()
+    click.echo(f"{path}: {counters['bytes']} bytes, {counters['samples']} samples")

@@ -1,0 +1,148 @@
+"""Finding out what is on a serial port, or why nothing is."""
+
+import os
+import re
+import time
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from serial.tools.list_ports import comports
+
+from breathwise.sensor.port import Port, stable_names
+from breathwise.sensor.protocols import AUTO
+from breathwise.sensor.receiver import Receiver
+from breathwise.sensor.samples import Samples
+from breathwise.sensor.watchdog import START_UP_S
+
+SKETCH_BAUDS = (9600, 57_600, 230_400, 460_800, 921_600)
+SILENCE_S = 4.0  # an Arduino restarts when its port is opened
+JUNK_S = 1.5
+MEASURED_S = 3.0
+KEPT_BYTES = 4096
+READABLE_SHARE = 0.95
+
+SILENCE_CAUSES = """nothing arrives. The usual causes:
+  - power: a bare LD6002 needs a 3.3 V supply rated 1 A, and an R60ABD1 needs 5 V
+  - wiring: the radar's TX goes to the Pi's RX (pin 10), and the grounds are joined
+  - the Pi's UART is off, or its login console is on: sudo raspi-config, Interface Options, Serial Port
+  - Bluetooth has the UART (Pi 3, 4 and Zero W): add dtoverlay=disable-bt to /boot/firmware/config.txt
+  - on a Pi 5, /dev/serial0 can be the debug connector: add dtparam=uart0=on and use /dev/ttyAMA0
+  - on Seeed's MR60BHA2 kit, USB ends at an ESP32: flash firmware/seeed_bridge
+  - a CP210x adapter may stay silent at 1382400 baud: try another make"""
+_KNOWN_TEXTS = (
+    (
+        rb"\[[EWICDV]V?\]\[[\w.]+:\d+\]|ESPHome",
+        "this is ESPHome's log. On Seeed's MR60BHA2 kit the radar's UART ends at the ESP32; "
+        "flash firmware/seeed_bridge to pass its bytes on (docs/sensors.md)",
+    ),
+    (
+        rb"(breath|heart|total)_(phase|rate) ?:",
+        "this is Seeed's example sketch, which rounds the waveform too coarsely; flash firmware/seeed_bridge",
+    ),
+    (rb"login: ", "this is a login console, not a radar"),
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`kind` is None if no radar was recognised, and `problem` is None if one sends its waveform."""
+
+    baud: int
+    kind: str | None = None
+    sample_rate_hz: float | None = None
+    n_channels: int | None = None
+    is_simulated: bool = False
+    reports: dict[str, object] = field(default_factory=dict)
+    problem: str | None = None
+
+
+def list_ports() -> list[str]:
+    """The machine's serial ports, each by a name that survives replugging if it has one."""
+    return [lasting_name(port.device) for port in sorted(comports())]
+
+
+def lasting_name(port: str) -> str:
+    names = [] if Path(port).is_symlink() else stable_names(Path(port).resolve())
+    return str(names[-1]) if names else port
+
+
+def other_readers(port: str) -> list[str]:
+    """Programs that have the port open, as far as this user may see them."""
+    device, readers = os.path.realpath(port), set()
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # it has ended, or is another user's
+            if any(str(link.readlink()) == device for link in (process / "fd").iterdir()):
+                readers.add(f"{(process / 'comm').read_text().strip()} (process {process.name})")
+    return sorted(readers)
+
+
+def probe_port(name: str, baud: int | None = None) -> Finding:
+    """Listen at each likely speed. Nothing is sent until a module has been recognised."""
+    bauds = (baud,) if baud else (*Receiver(AUTO).bauds, *SKETCH_BAUDS)
+    for candidate in bauds:
+        with closing(Port(name)) as port:
+            port.open(candidate)
+            receiver = Receiver(AUTO)
+            chunks, heard = _detect(port, receiver)
+            if receiver.is_recognised:
+                return _measure(port, receiver, chunks, candidate)
+        # At a wrong speed a radar gives garbage, so neither silence nor readable text calls for another.
+        if not heard and candidate == bauds[0]:
+            return Finding(candidate, problem=SILENCE_CAUSES)
+        if problem := explain_text(heard):
+            return Finding(candidate, problem=problem)
+    tried = ", ".join(map(str, bauds))
+    return Finding(
+        bauds[0],
+        problem=f"bytes arrive, but in no known protocol at {tried} baud. Give another --baud, check the "
+        "ground wire, and check the model: the LD6002B, LD6002C and MR60FDA2 measure no breathing",
+    )
+
+
+def explain_text(heard: bytes) -> str | None:
+    """What is wrong, if the bytes are readable text that is no radar's."""
+    for pattern, explanation in _KNOWN_TEXTS:
+        if re.search(pattern, heard):
+            return explanation
+    lines = re.findall(rb"[ -~\t]+", heard)
+    n_readable = sum(map(len, lines)) + heard.count(b"\r") + heard.count(b"\n")
+    if len(lines) < 3 or n_readable < READABLE_SHARE * len(heard):
+        return None
+    return (
+        f"it prints lines such as {lines[-2][:60].decode()!r}, but the text protocol is "
+        "`millis,i,q` or `millis,value`, at least 10 lines a second; see firmware/analog_iq"
+    )
+
+
+def _detect(port: Port, receiver: Receiver) -> tuple[list[Samples], bytes]:
+    chunks: list[Samples] = []
+    heard = b""
+    deadline_s = time.monotonic() + SILENCE_S
+    while not receiver.is_recognised and time.monotonic() < deadline_s:
+        data = port.read()
+        chunks = receiver.feed(data, time.monotonic())
+        heard = (heard + data)[-KEPT_BYTES:]
+        if data and not data.isascii() and not explain_text(heard):
+            deadline_s = min(deadline_s, time.monotonic() + JUNK_S)
+    return chunks, heard
+
+
+def _measure(port: Port, receiver: Receiver, chunks: list[Samples], baud: int) -> Finding:
+    decoder = receiver.decoder
+    assert decoder is not None
+    deadline_s = time.monotonic() + START_UP_S + MEASURED_S
+    while time.monotonic() < deadline_s and not (chunks and chunks[-1].time_s[-1] >= MEASURED_S):
+        port.write(decoder.due_command(time.monotonic()))
+        chunks += receiver.feed(port.read(), time.monotonic())
+    reports = decoder.reports(time.monotonic())
+    if not chunks:
+        problem = (
+            f"a {decoder.kind} answers, but sends no breathing waveform. Sit still within 1.5 m of it and "
+            "try again; an MR60BHA1 may need its power cycled once. A C1001 sends no waveform at all"
+        )
+        return Finding(baud, decoder.kind, reports=reports, problem=problem)
+    steps_s = np.diff(np.concatenate([chunk.time_s for chunk in chunks]))
+    rate_hz = round(float(1 / steps_s[steps_s <= 5 * np.median(steps_s)].mean()), 1)
+    return Finding(baud, decoder.kind, rate_hz, chunks[-1].n_channels, decoder.is_simulated, reports)
