@@ -1,24 +1,24 @@
 """Feature tables, CSV or KEEL, as the numbers that the estimators take."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from breathwise.arrays import Floats
 from breathwise.errors import InputError
 from breathwise.models.rule_table import MAX_LEVELS
-from breathwise.trainer.columns import Column, Sheet
-from breathwise.trainer.keel import is_keel, read_keel
+from breathwise.sensor.delimited import MISSING, open_delimited
+from breathwise.trainer.data.columns import Column, Sheet, Texts, one_spelling
+from breathwise.trainer.data.keel import is_keel, read_keel
 
-Texts = NDArray[np.str_]
-
-MISSING = frozenset({"", "?", "<null>", "null", "na", "n/a", "#n/a", "nan"})
 # Words such as "NA" can be a class or a person's initials, so only these leave a row unlabelled.
 UNLABELLED = frozenset({"", "?", "<null>"})
+NO_CATEGORY = MISSING - {"none", "-"}
+SIMULATED_COLUMN = "simulated"
+NOT_SET = frozenset({"", "0", "false", "no"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,25 +36,25 @@ class Table:
     feature_names: tuple[str, ...]
     categories: Mapping[int, tuple[str, ...]]
     ranges: tuple[tuple[float, float], ...] | None
+    simulated: bool
 
     @property
     def nominal_features(self) -> tuple[int, ...]:
         return tuple(self.categories)
 
 
-def read_table(path: Path, label: str | None = None, group: str | None = None) -> Table:
-    """Read every column but `label` and `group` as a feature. Rows without a label are left out.
+def read_table(
+    path: Path, label: str | None = None, group: str | None = None, features: Sequence[str] | None = None
+) -> Table:
+    """Read the rows that have a label.
 
-    `label` defaults to the output that a KEEL header names.
+    `label` defaults to the output that a KEEL header names, and `features` to all other columns but `group`.
     """
     sheet = read_keel(path) if is_keel(path) else _read_delimited(path)
     label_column = _column(sheet, label or sheet.output, "--label", path)
     group_column = None if group is None else _column(sheet, group, "--group", path)
-    inputs = [
-        column for column in sheet.columns if column.is_input and column not in (label_column, group_column)
-    ]
-    if not inputs:
-        raise InputError(f"{path} has no feature columns beside its label")
+    marks = [column for column in sheet.columns if column.name.casefold() == SIMULATED_COLUMN]
+    inputs = _inputs(sheet, features, (label_column, group_column, *marks), path)
     is_labelled = np.array([cell not in UNLABELLED for cell in label_column.cells])
     if not is_labelled.any():
         raise InputError(f"{path}: column {label_column.name!r} holds no labels; name another with --label")
@@ -68,15 +68,38 @@ def read_table(path: Path, label: str | None = None, group: str | None = None) -
         feature_names=tuple(column.name for column in inputs),
         categories={index: texts for index, texts in enumerate(values) if texts is not None},
         ranges=None if None in bounds else tuple(pair for pair in bounds if pair),
+        simulated=any(cell.lower() not in NOT_SET for column in marks for cell in column.cells),
     )
 
 
-def _read_delimited(path: Path) -> Sheet:
-    import csv
+def _inputs(
+    sheet: Sheet, features: Sequence[str] | None, reserved: Sequence[Column | None], path: Path
+) -> list[Column]:
+    if features is None:
+        inputs = [column for column in sheet.columns if column.is_input and column not in reserved]
+    else:
+        inputs = [_column(sheet, name, "the features", path) for name in features]
+    if not inputs:
+        raise InputError(f"{path} has no feature columns beside its label")
+    for index, column in enumerate(inputs):
+        if column in reserved:
+            raise InputError(f"{path}: column {column.name!r} cannot also be a feature; leave it out")
+        if any(column.name == earlier.name for earlier in inputs[:index]):
+            raise InputError(f"{path}: two features are called {column.name!r}; rename or remove one")
+    return inputs
 
-    header, *rows = csv.reader(path.read_text().splitlines())
-    columns = (Column(name, cells) for name, cells in zip(header, zip(*rows, strict=True), strict=True))
-    return Sheet(tuple(columns), tuple(range(2, len(rows) + 2)))
+
+def _read_delimited(path: Path) -> Sheet:
+    table = open_delimited(path)
+    if table.header is None:
+        raise InputError(f"{path} has no header; add a first line that names the columns")
+    lines, rows = zip(*table.rows(), strict=True)
+    columns = (
+        # A column without a name is the row numbers that pandas and R write.
+        Column(name, cells, is_input=bool(name))
+        for name, cells in zip(table.header, zip(*rows, strict=True), strict=True)
+    )
+    return Sheet(tuple(columns), lines, table.number)
 
 
 def _column(sheet: Sheet, name: str | None, flag: str, path: Path) -> Column:
@@ -87,25 +110,21 @@ def _column(sheet: Sheet, name: str | None, flag: str, path: Path) -> Column:
     raise InputError(f"{path} {problem}; name one of: {', '.join(column.name for column in sheet.columns)}")
 
 
-def _number(cell: str, decimal_comma: bool) -> float | None:
-    if cell.lower() in MISSING:
-        return math.nan
-    try:
-        return float(cell.replace(",", ".") if decimal_comma else cell)
-    except ValueError:
-        return None
-
-
 def _encode(column: Column, sheet: Sheet, path: Path) -> tuple[Floats, tuple[str, ...] | None]:
     """The column as numbers, and its values if it is nominal."""
     if column.values is not None:
         return _codes(column, column.values, sheet, path), column.values
-    numbers = [_number(cell, sheet.decimal_comma) for cell in column.cells]
-    n_words = numbers.count(None)
+    numbers = [sheet.number(cell) for cell in column.cells]
+    # A mistyped number, or one with a thousands separator, must not turn its column into categories.
+    n_words = sum(
+        number is None and any(map(str.isalpha, cell))
+        for cell, number in zip(column.cells, numbers, strict=True)
+    )
     n_numbers = sum(number is not None and not math.isnan(number) for number in numbers)
     if column.bounds is None and n_words > n_numbers:
-        values = tuple(sorted({cell for cell in column.cells if cell.lower() not in MISSING}))
-        return _codes(column, values, sheet, path), values
+        spelled = replace(column, cells=tuple(one_spelling(np.array(column.cells))[0].tolist()))
+        values = tuple(sorted({cell for cell in spelled.cells if cell.lower() not in NO_CATEGORY}))
+        return _codes(spelled, values, sheet, path), values
     for line, cell, number in zip(sheet.lines, column.cells, numbers, strict=True):
         if number is None or math.isinf(number):
             raise InputError(

@@ -1,12 +1,14 @@
 """KEEL data files: `@attribute` declarations, then comma-separated rows."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from breathwise.errors import InputError
-from breathwise.trainer.columns import Column, Sheet
+from breathwise.sensor.delimited import MISSING
+from breathwise.trainer.data.columns import Column, Sheet
 
 NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*"
 ATTRIBUTE = re.compile(
@@ -40,7 +42,14 @@ def read_keel(path: Path) -> Sheet:
         replace(column, cells=cells, is_input=not inputs or column.name in inputs)
         for column, cells in zip(columns, zip(*rows, strict=True), strict=True)
     )
-    return Sheet(tuple(filled), tuple(line_numbers), output=outputs[0] if outputs else columns[-1].name)
+    return Sheet(tuple(filled), tuple(line_numbers), _number, outputs[0] if outputs else columns[-1].name)
+
+
+def _number(cell: str) -> float | None:
+    try:
+        return float(cell)
+    except ValueError:
+        return math.nan if cell.lower() in MISSING else None
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:

@@ -1,0 +1,88 @@
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from click.core import ParameterSource
+
+from breathwise.cli.options import NEW_FILE
+from breathwise.cli.training_options import check_output, show_progress, training_options
+from breathwise.errors import InputError
+
+if TYPE_CHECKING:
+    from breathwise.trainer.data.request import DataRequest
+    from breathwise.trainer.recipe import Recipe
+
+FIXED_BY_A_MODEL = ("features", "rules", "assistant", "paper", "folds", "cluster")
+
+
+@click.command()
+@click.option("--model", "model_name", metavar="FILE", help="Score this model, on data that it has not seen.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--report", type=NEW_FILE, metavar="HTML", help="Also write one self-contained page.")
+@click.option("--per-span", is_flag=True, help="One row for each labelled span, as in the voting paper.")
+@training_options
+def evaluate(
+    request: DataRequest,
+    recipe: Recipe,
+    folds: int,
+    cluster: str | None,
+    model_name: str | None,
+    as_json: bool,
+    report: Path | None,
+    per_span: bool,
+) -> None:
+    """Cross-validate, or score a model on data that it has not seen.
+
+    DATA is data folders, session files or labelled recordings. Whole people are held out, else whole
+    sessions, else whole labelled spans. Every score stands beside the constant guess.
+
+    \b
+    Example:
+      breathwise evaluate data --report report.html
+      breathwise evaluate today.sqlite --model arousal.bwm --json
+    """
+    from breathwise.files import write_atomically
+    from breathwise.models import load_model
+    from breathwise.trainer.cluster import workers
+    from breathwise.trainer.data.request import load_examples, load_unseen_examples
+    from breathwise.trainer.evaluation.summary import summarise
+    from breathwise.trainer.evaluation.text import full_text
+    from breathwise.trainer.evaluation.trial import Trial, cross_validate, try_model
+    from breathwise.trainer.training import fit_model
+
+    _check_flags(model_name, per_span and request.is_table)
+    if report is not None:
+        check_output(report, ".html", [*request.paths, *([Path(model_name)] if model_name else [])])
+    request = replace(request, per_span=per_span)
+    model = None if model_name is None else load_model(model_name)
+    trial: Trial | None
+    with workers(cluster):
+        if model is None:
+            examples = load_examples(request, show_progress)
+            trial = cross_validate(examples, recipe, folds, show_progress)
+        else:
+            examples = load_unseen_examples(request, model, show_progress)
+            trial = try_model(examples, model)
+        summary = summarise(examples, trial)
+        click.echo(summary.model_dump_json() if as_json else full_text(summary))
+        if report is not None:
+            from breathwise.trainer.report import render_report
+
+            if model is None and len(examples.classes) > 1:
+                model = fit_model(examples, recipe, summary, show_progress)
+            write_atomically(report, render_report(examples, summary, trial, model).encode())
+            show_progress(f"Wrote {report}")
+
+
+def _check_flags(model_name: str | None, spans_of_table: bool) -> None:
+    if spans_of_table:
+        raise InputError("a feature table has no labelled spans; leave out --per-span")
+    context = click.get_current_context()
+    for name in FIXED_BY_A_MODEL if model_name else ():
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise InputError(
+                f"--{name} is for cross-validation, and --model is trained already; leave one out"
+            )

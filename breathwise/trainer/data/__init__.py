@@ -1,0 +1,1 @@
+"""From sessions, recordings and feature tables to labelled rows."""

@@ -1,0 +1,86 @@
+"""Examples from feature tables."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from breathwise.arrays import Floats
+from breathwise.errors import InputError
+from breathwise.models import Feature
+from breathwise.models.manifest import MAX_CLASSES
+from breathwise.trainer.data.columns import Texts, one_spelling
+from breathwise.trainer.data.examples import UNNAMED, Examples, Source, Unit
+from breathwise.trainer.data.fingerprints import row_fingerprints
+from breathwise.trainer.tables import Table, read_table
+
+ID_DIGITS = 32
+
+
+def examples_from_tables(
+    paths: Sequence[Path],
+    *,
+    label: str | None = None,
+    group: str | None = None,
+    task: str | None = None,
+    features: Sequence[str] | None = None,
+    coded_like: Sequence[Feature] | None = None,
+) -> Examples:
+    """The rows of all tables, which need the first one's features. `coded_like` gives a model's codes."""
+    first = read_table(paths[0], label, group, features)
+    tables = [first, *(read_table(path, label, group, first.feature_names) for path in paths[1:])]
+    described = tuple(coded_like or _describe(tables))
+    by_id: dict[str, tuple[Table, Floats, Source]] = {}
+    for path, table in zip(paths, tables, strict=True):
+        rows = _recoded(table, described, path)
+        table_id = hashlib.sha256(rows.tobytes()).hexdigest()[:ID_DIGITS]
+        by_id[table_id] = table, rows, Source(str(path), table_id, row_fingerprints(rows), table.simulated)
+    distinct, all_rows, sources = zip(*by_id.values(), strict=True)
+    labels, notes = one_spelling(np.concatenate([table.labels for table in distinct]))
+    if (n_classes := len(np.unique(labels))) > MAX_CLASSES:
+        raise InputError(
+            f"{paths[0]}: column {first.label_name!r} holds {n_classes} different labels, and a model may "
+            f"have {MAX_CLASSES}; name the column of classes with --label"
+        )
+    groupings: dict[Unit, Texts] = {"rows": np.arange(len(labels)).astype(str)}
+    if group is not None:
+        groups = np.concatenate([table.groups for table in distinct])
+        groups, group_notes = one_spelling(np.where(groups == "", UNNAMED, groups))
+        groupings, notes = {"groups": groups}, notes + group_notes
+    return Examples(
+        task=task or first.label_name,
+        features=described,
+        rows=np.concatenate(all_rows),
+        labels=labels,
+        groupings=groupings,
+        sources=sources,
+        row_noun="rows",
+        ranges=first.ranges if len(distinct) == 1 else None,
+        notes=tuple(notes),
+    )
+
+
+def _describe(tables: Sequence[Table]) -> list[Feature]:
+    features = []
+    for column, name in enumerate(tables[0].feature_names):
+        values = dict.fromkeys(value for table in tables for value in table.categories.get(column, ()))
+        is_nominal = column in tables[0].categories
+        features.append(Feature(name=name, words=name, values=tuple(values) if is_nominal else None))
+    return features
+
+
+def _recoded(table: Table, features: Sequence[Feature], path: Path) -> Floats:
+    """The rows with each nominal value under the code that `features` gives it; an unknown one is missing."""
+    rows = table.rows.copy()
+    for column, feature in enumerate(features):
+        own_values = table.categories.get(column)
+        if feature.values is None:
+            if own_values is not None:
+                raise InputError(f"{path}: column {feature.name!r} holds text, but must hold numbers")
+            continue
+        code_of = {value: code for code, value in enumerate(feature.values)}
+        is_known = ~np.isnan(rows[:, column])
+        texts = (own_values[int(cell)] if own_values else f"{cell:g}" for cell in rows[is_known, column])
+        rows[is_known, column] = [code_of.get(text, np.nan) for text in texts]
+    return rows

@@ -1,0 +1,1 @@
+"""Judging a model on data that it has not seen."""

@@ -1,0 +1,64 @@
+"""What the scores do not show, said beside them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from breathwise.trainer.data.examples import UNNAMED, Examples
+from breathwise.trainer.evaluation.trial import Trial
+
+SCOPE_BY_UNIT = {
+    "sessions": "The scores hold for new sessions of the same people, not for someone new.",
+    "spans": (
+        "The scores hold within these sessions only. Record every class again on another day "
+        "to learn whether they last."
+    ),
+    "rows": (
+        "Rows were held out one by one. If several come from one person, or overlap in time, "
+        "the scores are too high: name that column with --group."
+    ),
+}
+
+
+def caveats(examples: Examples, trial: Trial | None) -> Iterator[str]:
+    n_simulated = sum(source.simulated for source in examples.sources)
+    if n_simulated == len(examples.sources):
+        yield "The data is simulated, so the scores say nothing about real people."
+    elif n_simulated:
+        yield (
+            f"{n_simulated} of {len(examples.sources)} sources are simulated, "
+            "so the scores and the model count as simulated."
+        )
+    for label in sorted({label for _, label in examples.unmeasured} - set(examples.classes)):
+        yield f"No window of {label!r} was measured, so that class is left out."
+    if trial is None:
+        return
+    yield from _of_cross_validation(examples, trial) if trial.model is None else _of_model(examples, trial)
+
+
+def _of_cross_validation(examples: Examples, trial: Trial) -> Iterator[str]:
+    if trial.unit in SCOPE_BY_UNIT:
+        yield SCOPE_BY_UNIT[trial.unit]
+    if trial.unit == "people" and UNNAMED in examples.owners:
+        yield "Sessions without a person count as one more person. If they are a named one's, say so."
+    for label, n_folds in examples.n_per_class(trial.fold_of_row).items():
+        if n_folds == 1:
+            yield (
+                f"All of {label!r} fell into one fold, where no model had seen it, so it counts as missed. "
+                f"It needs more {trial.unit}."
+            )
+    if trial.unit == "spans":
+        sessions = examples.codes("sessions")
+        if all(len(np.unique(trial.truth[sessions == session])) == 1 for session in np.unique(sessions)):
+            yield "No session holds two classes, so the model may be telling sessions apart, not states."
+
+
+def _of_model(examples: Examples, trial: Trial) -> Iterator[str]:
+    assert trial.model is not None
+    manifest = trial.model.manifest
+    if manifest.trained_on == "simulated":
+        yield "The model was trained on simulated data."
+    for label in sorted(set(examples.classes) - set(manifest.classes)):
+        yield f"The model does not know {label!r}, so it counts as missed."
+    if not trial.has_assistant:
+        yield "The model has no assistant; its rules decide alone."

@@ -1,0 +1,65 @@
+"""What the scores mean, in plain words, and what to record next."""
+
+from typing import Literal, NamedTuple
+
+from breathwise.trainer.data.examples import Examples
+
+# Three spans of each of two classes are the fewest whose interval can lie above chance at all.
+MIN_SPANS_PER_CLASS = 3
+# With fewer spans than this, even a good model's interval usually reaches down to chance.
+MIN_SPANS = 16
+
+Finding = Literal["better than guessing", "no better than guessing", "too little data"]
+
+
+class Verdict(NamedTuple):
+    finding: Finding
+    explanation: str
+
+
+def untestable(examples: Examples) -> Verdict:
+    return Verdict(
+        "too little data",
+        "Nothing can be held out while leaving two classes to learn from, so there are no scores. "
+        + _what_to_record(examples),
+    )
+
+
+def judge(examples: Examples, score: float, interval: tuple[float, float]) -> Verdict:
+    """Judge voting's balanced accuracy: its whole interval must lie above a constant guess."""
+    low, high = interval
+    if len(examples.classes) < 2:
+        return Verdict(
+            "too little data",
+            f"Every label is {examples.classes[0]!r}, so a constant guess cannot be beaten. "
+            "Add data of the other classes.",
+        )
+    chance = 1 / len(examples.classes)
+    figures = (
+        f"Balanced accuracy is {score:.2f} (95% interval {low:.2f} to {high:.2f}); "
+        f"guessing gives {chance:.2f}."
+    )
+    if low > chance:
+        return Verdict("better than guessing", figures)
+    n_spans = examples.n_per_class(examples.spans)
+    if sum(n_spans.values()) < MIN_SPANS or min(n_spans.values()) < MIN_SPANS_PER_CLASS:
+        so_far = "So far it is no better than guessing." if score <= chance else "That may be luck."
+        return Verdict("too little data", f"{figures} {so_far} {_what_to_record(examples)}")
+    remedy = (
+        "Check the labels and the features."
+        if examples.settings is None
+        else "Check the labels, choose states that differ more in arousal, or record more people and days."
+    )
+    return Verdict("no better than guessing", f"{figures} Do not rely on this model. {remedy}")
+
+
+def _what_to_record(examples: Examples) -> str:
+    n_spans = examples.n_per_class(examples.spans)
+    wanted = max(MIN_SPANS_PER_CLASS, -(-MIN_SPANS // len(n_spans)))
+    lacking = ", ".join(f"{wanted - n} of {label!r}" for label, n in n_spans.items() if n < wanted)
+    if examples.settings is None:
+        return f"Add more {'groups' if 'groups' in examples.groupings else 'rows'}: {lacking}."
+    return (
+        f"Record more labelled spans of about two minutes, in alternation: {lacking}; "
+        "`breathwise guide` leads you through it."
+    )

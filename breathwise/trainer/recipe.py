@@ -1,0 +1,73 @@
+"""From a user's few choices to a fitted voting classifier."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from breathwise.errors import InputError
+from breathwise.trainer.assistants import make_assistant
+from breathwise.trainer.data.examples import Examples
+from breathwise.trainer.evaluation.splits import held_out_unit
+from breathwise.trainer.farchd import FARCHDClassifier, FARCHDOVOClassifier, GLFARCHDOVOClassifier
+from breathwise.trainer.hefca import HEFCAClassifier
+from breathwise.trainer.one_vs_one import OneVsOneRuleClassifier
+from breathwise.trainer.rule_classifier import RuleClassifier
+from breathwise.trainer.voting import ConfidenceVotingClassifier
+
+# With fewer independent rows than this, more or longer rules only memorise them.
+LARGE_DATA_ROWS = 2000
+FEW_RULES = 12
+RULES_PER_CLASS = 3
+FEW_CONDITIONS = 3
+FEW_GENERATIONS = 500
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`paper` asks for the papers' own settings in place of those that suit the data."""
+
+    rules: str = "hefca"
+    assistant: str | None = "network"
+    seed: int = 0
+    paper: bool = False
+
+
+def fit_voting(examples: Examples, recipe: Recipe) -> ConfidenceVotingClassifier:
+    nominal = [column for column, feature in enumerate(examples.features) if feature.values is not None]
+    rules = _rule_learner(examples, recipe).set_params(
+        nominal_features=nominal, feature_ranges=examples.ranges, random_state=recipe.seed
+    )
+    assistant = recipe.assistant and make_assistant(recipe.assistant, random_state=recipe.seed)
+    # How long each state was recorded says nothing of how often it will occur, so classes count alike.
+    options: dict[str, Any] = (
+        {"gate": "strength", "drop_harmful_assistant": False}
+        if recipe.paper
+        else {"class_weight": "balanced"}
+    )
+    voting = ConfidenceVotingClassifier(rules, assistant, random_state=recipe.seed, **options)
+    unit = held_out_unit(examples) or list(examples.groupings)[-1]
+    return voting.fit(examples.rows, examples.labels, None if unit == "rows" else examples.codes(unit))
+
+
+def _rule_learner(examples: Examples, recipe: Recipe) -> RuleClassifier:
+    match recipe.rules:
+        case "hefca":
+            return _hefca(examples, recipe.paper, max(FEW_RULES, RULES_PER_CLASS * len(examples.classes)))
+        case "hefca-ovo":
+            return OneVsOneRuleClassifier(_hefca(examples, recipe.paper, 2 * RULES_PER_CLASS))
+        case "farchd":
+            return FARCHDClassifier(fitness="accuracy" if recipe.paper else "kappa")
+        case "farchd-ovo":
+            return FARCHDOVOClassifier()
+        case "gl-farchd-ovo":
+            return GLFARCHDOVOClassifier()
+    raise InputError(f"there are no rules called {recipe.rules!r}; see `breathwise train --help`")
+
+
+def _hefca(examples: Examples, paper: bool, n_rules: int) -> HEFCAClassifier:
+    if paper:
+        return HEFCAClassifier(tune=False)
+    if examples.spans.max() >= LARGE_DATA_ROWS:
+        return HEFCAClassifier(balanced=True)
+    return HEFCAClassifier(
+        n_generations=FEW_GENERATIONS, max_rules=n_rules, max_conditions=FEW_CONDITIONS, balanced=True
+    )

@@ -1,0 +1,35 @@
+"""Labelled recordings of simulated people."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from breathwise.sensor.samples import LabelSpan, Recording
+from breathwise.sensor.simulator import CwRadar, FrontEnd, Person, Scene, simulate
+
+DEFAULT_FRONT_END = CwRadar()
+
+
+def simulated_recording(
+    person_seed: int,
+    script: Sequence[tuple[Scene, Mapping[str, str]]],
+    *,
+    seed: int,
+    front_end: FrontEnd = DEFAULT_FRONT_END,
+) -> Recording:
+    """`script` gives each scene its labels by task. The same `person_seed` is the same person."""
+    spans, start_s = [], 0.0
+    for scene, labels in script:
+        spans += [
+            LabelSpan(task, label, start_s, start_s + scene.duration_s) for task, label in labels.items()
+        ]
+        start_s += scene.duration_s
+    scenes = [scene for scene, _ in script]
+    name = f"simulated-{person_seed}-{seed}"
+    return Recording(
+        id=name,
+        source=name,
+        chunks=partial(simulate, Person.random(person_seed), scenes, front_end=front_end, seed=seed),
+        person=f"sim-{person_seed}",
+        spans=tuple(spans),
+        simulated=True,
+    )

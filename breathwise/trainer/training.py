@@ -1,0 +1,39 @@
+"""The whole of `train`: cross-validate, learn from every row, and write the model with its scores."""
+
+from breathwise.errors import InputError
+from breathwise.features import FEATURE_VERSION
+from breathwise.models import Model
+from breathwise.trainer.data.examples import Examples, Progress
+from breathwise.trainer.data.fingerprints import sketch
+from breathwise.trainer.evaluation.summary import Summary, summarise
+from breathwise.trainer.evaluation.trial import cross_validate
+from breathwise.trainer.export import export_model
+from breathwise.trainer.recipe import Recipe, fit_voting
+
+
+def train_model(
+    examples: Examples, recipe: Recipe, n_folds: int, progress: Progress
+) -> tuple[Model, Summary]:
+    summary = summarise(examples, cross_validate(examples, recipe, n_folds, progress))
+    return fit_model(examples, recipe, summary, progress), summary
+
+
+def fit_model(examples: Examples, recipe: Recipe, summary: Summary, progress: Progress) -> Model:
+    if len(examples.classes) < 2:
+        raise InputError(
+            f"all usable {examples.row_noun} of {examples.sources[0].name} are {examples.classes[0]!r}, and "
+            f"a model needs two classes; add data with another label for {examples.task!r}"
+        )
+    progress(f"Learning from all {len(examples.rows):,} {examples.row_noun}")
+    content = export_model(
+        fit_voting(examples, recipe),
+        task=examples.task,
+        features=examples.features,
+        trained_on="simulated" if examples.simulated else "recorded",
+        feature_settings=examples.settings and examples.settings.model_dump(),
+        feature_version=examples.settings and FEATURE_VERSION,
+        sessions=[source.id for source in examples.sources],
+        fingerprints=[each for source in examples.sources for each in sketch(source.fingerprints)],
+        scores=summary.held_out and summary.model_dump(include={"held_out", "methods", "verdict"}),
+    )
+    return Model.from_bytes(content, "the trained model")
