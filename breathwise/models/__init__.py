@@ -1,1 +1,7 @@
 """Inference: rule tables, the assistant, voting and the model file."""
+
+from breathwise.models.archive import MAX_MODEL_BYTES
+from breathwise.models.manifest import Feature
+from breathwise.models.model import Model, Prediction, load_model
+
+__all__ = ["MAX_MODEL_BYTES", "Feature", "Model", "Prediction", "load_model"]

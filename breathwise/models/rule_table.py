@@ -73,7 +73,8 @@ class RuleTable:
     def degrees(self, row: Floats, rule_index: int) -> Floats:
         """How far each condition of one rule holds for one row."""
         terms = self._arrays.rule_terms[: len(self.rules[rule_index].conditions), rule_index]
-        return self._arrays.memberships(row[np.newaxis])[0, terms]
+        degrees: Floats = self._arrays.memberships(row[np.newaxis])[0, terms]
+        return degrees
 
     def firing(self, rows: Floats) -> Floats:
         """Each rule's degree times its weight, as rows by rules."""

@@ -1,0 +1,50 @@
+"""How sure the rules are of a row, and whether that is sure enough for them to decide it."""
+
+from typing import Literal
+
+import numpy as np
+
+from breathwise.arrays import Floats
+from breathwise.models.record import Record
+from breathwise.models.rule_table import NO_RULE, Verdicts
+
+# No training set is large enough to back a claim of certainty.
+MAX_CONFIDENCE = 0.99
+
+GateKind = Literal["fitted", "strength"]
+
+
+class Calibration(Record):
+    """A logistic curve from a score to the chance that the answer is right."""
+
+    slope: float
+    intercept: float
+
+    def chance(self, scores: Floats) -> Floats:
+        # The logistic function, written with tanh so that no score can overflow it.
+        chance: Floats = 0.5 + 0.5 * np.tanh(0.5 * (self.slope * scores + self.intercept))
+        return np.minimum(chance, MAX_CONFIDENCE)
+
+
+class Gate(Record):
+    """Scores a row by its weighted `evidence` plus its rule's offset. Rules decide from `threshold` up."""
+
+    kind: GateKind
+    weights: tuple[float, float, float]
+    rule_offsets: tuple[float, ...]
+    threshold: float
+    calibration: Calibration
+
+    def scores(self, verdicts: Verdicts) -> Floats:
+        """Minus infinity where no rule fires."""
+        # The extra last offset is the one that NO_RULE indexes.
+        scores: Floats = np.array((*self.rule_offsets, -np.inf))[verdicts.rule]
+        for weight, values in zip(self.weights, evidence(verdicts), strict=True):
+            scores += weight * values
+        return scores
+
+
+def evidence(verdicts: Verdicts) -> tuple[Floats, Floats, Floats]:
+    """The winner's strength, its closest rival's, and the winner's lead as a share of both."""
+    strength, rival = verdicts.strength, verdicts.rival_strength
+    return strength, rival, (strength - rival) / (strength + rival + (verdicts.rule == NO_RULE))

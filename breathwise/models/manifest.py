@@ -1,0 +1,85 @@
+"""What a model file says about itself."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from breathwise.models.assistant import AssistantSettings
+from breathwise.models.gate import Gate
+from breathwise.models.record import Record
+
+MODEL_FORMAT = 1
+MAX_CLASSES = 255
+
+Name = Annotated[str, Field(min_length=1)]
+TrainedOn = Literal["recorded", "simulated"]
+
+
+class Feature(Record):
+    """`words` stand for it in rules. A nominal feature lists its `values` in the order of their codes."""
+
+    name: Name
+    words: Name
+    unit: str = ""
+    values: tuple[str, ...] | None = None
+
+
+class Score(Record):
+    accuracy: float | None
+    balanced_accuracy: float | None
+    kappa: float | None
+
+
+class Scores(Record):
+    """Cross-validated scores by method (majority, rules, assistant, voting), and what was `held_out`."""
+
+    held_out: str
+    methods: dict[str, Score]
+    verdict: str | None = None
+
+
+class AssistantCheck(Record):
+    """How the rules and the assistant did on the held-out rows of which the rules were unsure."""
+
+    n_rows: int
+    rules_accuracy: float
+    assistant_accuracy: float
+    harmful: bool
+
+
+class Manifest(Record):
+    """`feature_settings` and `feature_version` are None for a model that was trained on a feature table.
+
+    `sessions` holds the ids of the training sessions, and `fingerprints` hashes that identify their copies.
+    """
+
+    format: int = MODEL_FORMAT
+    task: Name
+    classes: Annotated[tuple[Name, ...], Field(min_length=2, max_length=MAX_CLASSES)]
+    features: Annotated[tuple[Feature, ...], Field(min_length=1)]
+    feature_settings: dict[str, JsonValue] | None
+    feature_version: int | None
+    trained_on: TrainedOn
+    sessions: tuple[str, ...]
+    fingerprints: tuple[str, ...]
+    scores: Scores | None
+    assist_share: Annotated[float, Field(ge=0, le=1)]
+    gate: Gate
+    assistant: AssistantSettings | None
+    assistant_check: AssistantCheck | None
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(feature.name for feature in self.features)
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        for kind, names in (("class", self.classes), ("feature", self.feature_names)):
+            if len(set(names)) < len(names):
+                raise ValueError(f"a {kind} is named twice")
+        if self.assistant is not None:
+            if len(self.assistant.class_weights) != len(self.classes):
+                raise ValueError("the assistant needs one weight for each class")
+            if max(self.assistant.scaling.columns, default=0) >= len(self.features):
+                raise ValueError("the assistant reads a feature that the model lacks")
+        return self
