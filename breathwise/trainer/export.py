@@ -1,0 +1,98 @@
+"""Writes a fitted voting classifier as a model file."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+from sklearn.utils.validation import check_is_fitted
+
+from breathwise.arrays import Floats
+from breathwise.errors import InputError, describe_invalid
+from breathwise.models import Feature, Model, archive
+from breathwise.models.manifest import Manifest, TrainedOn
+from breathwise.models.rule_codec import pack_rules
+from breathwise.models.vectors import MAX_VECTORS, TOLERANCE, Vectors, answers
+from breathwise.models.voter import Voter
+from breathwise.trainer.assistants.to_onnx import assistant_to_onnx
+from breathwise.trainer.voting import ConfidenceVotingClassifier
+
+# Test vectors hold at most about this many numbers, however wide the table.
+MAX_VECTOR_CELLS = 20_000
+N_CANDIDATE_VECTORS = 8 * MAX_VECTORS
+# A nudge, as a share of each range, far larger than any difference between processors.
+NUDGE = 1e-5
+
+
+def export_model(
+    voting: ConfidenceVotingClassifier,
+    *,
+    task: str,
+    features: Sequence[Feature],
+    trained_on: TrainedOn = "recorded",
+    feature_settings: Mapping[str, Any] | None = None,
+    feature_version: int | None = None,
+    sessions: Sequence[str] = (),
+    fingerprints: Sequence[str] = (),
+    scores: Mapping[str, Any] | None = None,
+) -> bytes:
+    """The model file's content, checked by loading it. `features` describes the columns, in order."""
+    check_is_fitted(voting, "voter_")
+    voter = voting.voter_
+    if len(features) != voting.n_features_in_:
+        raise InputError(
+            f"features describes {len(features)} columns, but the model has {voting.n_features_in_}"
+        )
+    try:
+        manifest = Manifest(
+            task=task,
+            classes=tuple(map(str, voting.classes_)),
+            features=features,
+            feature_settings=feature_settings,
+            feature_version=feature_version,
+            trained_on=trained_on,
+            sessions=sessions,
+            fingerprints=fingerprints,
+            scores=scores,
+            assist_share=voting.assist_share,
+            gate=voter.gate,
+            assistant=voter.assistant.settings if voter.assistant else None,
+            assistant_check=voting.assistant_check_,
+        )
+    except ValidationError as error:
+        raise InputError(f"the model cannot be written: {describe_invalid(error)}") from error
+    parts = {
+        archive.MANIFEST: manifest.model_dump_json(indent=1).encode(),
+        archive.RULES: pack_rules(voter.rules),
+        archive.VECTORS: Vectors.answered_by(voter, _invent_rows(voter, features)).model_dump_json().encode(),
+    }
+    if voter.assistant is not None:
+        n_inputs = len(voter.assistant.settings.scaling.columns)
+        parts[archive.ASSISTANT] = assistant_to_onnx(voting.assistant_, n_inputs)
+    content = archive.pack_parts(parts)
+    if len(content) > archive.MAX_MODEL_BYTES or any(
+        len(parts[n]) > archive.MAX_PART_BYTES[n] for n in parts
+    ):
+        raise InputError(
+            "the model is too large for a device to load; choose a smaller assistant, the network"
+        )
+    return Model.from_bytes(content, "the exported model").content
+
+
+def _invent_rows(voter: Voter, features: Sequence[Feature]) -> Floats:
+    """Random rows, so nobody's own, half of them near a rule, and none so near a boundary as to be fickle."""
+    random = np.random.default_rng(0)
+    rules = voter.rules.rules
+    places = random.random((N_CANDIDATE_VECTORS, len(features)))
+    for row, rule in zip(places[::2], rules, strict=False):
+        for term in rule.conditions:
+            steps = term.level + term.shift + random.uniform(-0.4, 0.4)
+            row[term.feature] = np.clip(steps / max(term.n_levels - 1, 1), 0, 1)
+    lows, highs = np.array(voter.rules.ranges).T
+    is_nominal = np.array([feature.values is not None for feature in features])
+    rows: Floats = lows + places * (highs - lows)
+    rows[:, is_nominal] = rows[:, is_nominal].round()
+    nudges = NUDGE * (highs - lows) * ~is_nominal * random.choice([-1, 1], rows.shape)
+    wobble = np.abs(answers(voter, rows + nudges) - answers(voter, rows - nudges)).max(axis=1)
+    steadiest_first = np.argsort(wobble > TOLERANCE, kind="stable")
+    return rows[steadiest_first[: np.clip(MAX_VECTOR_CELLS // len(features), 1, MAX_VECTORS)]]

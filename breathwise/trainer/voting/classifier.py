@@ -1,0 +1,225 @@
+"""Readable rules decide where they are sure, and an assistant decides the rest."""
+
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Literal, Self, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from breathwise.arrays import Bools, Floats, Ints
+from breathwise.errors import InputError
+from breathwise.models.assistant import Assistant, AssistantSettings, choose
+from breathwise.models.gate import Gate, GateKind
+from breathwise.models.rule_table import RuleTable
+from breathwise.models.voter import Decisions, Voter
+from breathwise.trainer.rule_classifier import RuleClassifier
+from breathwise.trainer.voting.gate_fit import AT_ITS_WORD, calibrate, fit_gate, threshold_for
+from breathwise.trainer.voting.held_out import HeldOut, check_assistant, inner_folds
+from breathwise.trainer.voting.scaling_fit import fit_scaling
+
+# On this many independent rows a rule base scores nearly as it will on new ones, and is not fitted again.
+ROWS_TOO_MANY_TO_MEMORISE = 2000
+MAX_SEED = 2**31 - 1
+
+
+@dataclass(frozen=True, eq=False)
+class _Examples:
+    rows: Floats
+    targets: NDArray[Any]
+    labels: Ints
+    weights: Floats
+
+    def where(self, chosen: Bools) -> "_Examples":
+        return _Examples(self.rows[chosen], self.targets[chosen], self.labels[chosen], self.weights[chosen])
+
+
+class ConfidenceVotingClassifier(ClassifierMixin, BaseEstimator):
+    """Confidence-based voting, with a threshold that is fixed from the training rows alone.
+
+    rules: one of the rule learners. One that is fitted already goes in a `FrozenEstimator`.
+    assistant: any classifier with `predict_proba`, or None. It is given standardised features, with nominal
+        and missing values encoded.
+    assist_share: the share of new rows to hand to the assistant.
+    gate: "fitted" scores a row by a logistic fit of whether the rules are right; "strength" by the winner's
+        strength, as in the paper.
+    class_weight: "balanced" makes answers and confidences count every class alike, whatever its size.
+    drop_harmful_assistant: let the rules decide alone if the assistant does worse on held-out rows.
+    random_state: seeds the held-out rows, and `rules` and `assistant` where they have no seed of their own.
+
+    Fitted, it has `rules_`, `assistant_`, `assistant_check_`, and `voter_`, which is what a model file holds.
+    """
+
+    def __init__(
+        self,
+        rules: RuleClassifier | FrozenEstimator,
+        assistant: BaseEstimator | None,
+        assist_share: float = 0.25,
+        *,
+        gate: GateKind = "fitted",
+        class_weight: Literal["balanced"] | None = None,
+        drop_harmful_assistant: bool = True,
+        random_state: int | None = None,
+    ) -> None:
+        self.rules = rules
+        self.assistant = assistant
+        self.assist_share = assist_share
+        self.gate = gate
+        self.class_weight = class_weight
+        self.drop_harmful_assistant = drop_harmful_assistant
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Rows of one of the `groups`, such as a person's overlapping windows, are held out together."""
+        self._check_parameters()
+        rows, targets = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan")
+        check_classification_targets(targets)
+        check_consistent_length(rows, groups)
+        self.classes_, labels = np.unique(targets, return_inverse=True)
+        class_weights = compute_class_weight(self.class_weight, classes=self.classes_, y=targets)
+        self._class_weights = tuple(class_weights.tolist())
+        self._seed = int(check_random_state(self.random_state).randint(MAX_SEED))
+        examples = _Examples(rows, targets, labels, class_weights[labels])
+
+        self.rules_ = self._fit_rules(examples)
+        table = self.rules_.rule_table_
+        gate = fit_gate(self.gate, table, rows, labels, examples.weights)
+        self.assistant_, self._assistant = self._fit_assistant(examples)
+        held_out = self._hold_out(examples, None if groups is None else np.asarray(groups), gate)
+
+        # Rules are surer of the rows they learned from than of new ones, so fewer of those may fall short.
+        training_share = min(self.assist_share, float(np.quantile(held_out.rank, self.assist_share)))
+        fired = held_out.where(np.isfinite(held_out.score))
+        settled = {
+            "threshold": threshold_for(gate.scores(table.decide(rows)), training_share),
+            "calibration": calibrate(fired.score, fired.rules_right, fired.weight, self.gate),
+        }
+        unsure = held_out.where(held_out.rank <= training_share)
+        self.voter_ = Voter(table, gate.model_copy(update=settled), self._judge_assistant(unsure))
+        return self
+
+    def decide(self, X: ArrayLike) -> Decisions:
+        """Just what the exported model does with these rows. Labels are indices into `classes_`."""
+        rows = self._checked(X)
+        return self.voter_.decide(rows)
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The likeliest class of every row, even where the exported model would say "unknown"."""
+        label = self.decide(X).label
+        predicted: NDArray[Any] = self.classes_[label]
+        return predicted
+
+    def decided_by_rules(self, X: ArrayLike) -> Bools:
+        return self.decide(X).by_rules
+
+    def gate_scores(self, X: ArrayLike) -> Floats:
+        """How sure the rules are of each row; minus infinity where none fires."""
+        rows = self._checked(X)
+        return self.voter_.gate.scores(self.voter_.rules.decide(rows))
+
+    def assistant_predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The assistant's class for every row, even if it was found harmful and dropped."""
+        rows = self._checked(X)
+        if self._assistant is None:
+            raise InputError("this classifier was fitted without an assistant")
+        predicted: NDArray[Any] = self.classes_[self._assistant.answer(rows)[0]]
+        return predicted
+
+    def _checked(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self, "voter_")
+        rows: Floats = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
+        return rows
+
+    def _check_parameters(self) -> None:
+        if not hasattr(self.rules, "verdicts"):
+            raise InputError("rules must be one of Breathwise's rule learners, such as HEFCAClassifier()")
+        if self.assistant is not None and not hasattr(self.assistant, "predict_proba"):
+            raise InputError("assistant must be a classifier with predict_proba, or None")
+        if isinstance(self.assistant, FrozenEstimator):
+            raise InputError(
+                "assistant cannot be frozen: it must learn from the features as voting scales them"
+            )
+        if not (isinstance(self.assist_share, Real) and 0 <= self.assist_share <= 1):
+            raise InputError(f"assist_share must be between 0 and 1, not {self.assist_share!r}")
+        if self.gate not in get_args(GateKind):
+            raise InputError(f"gate must be 'fitted' or 'strength', not {self.gate!r}")
+
+    def _fresh(self, estimator: BaseEstimator) -> Any:
+        copy = clone(estimator)
+        if isinstance(copy, FrozenEstimator):
+            return copy
+        parameters = copy.get_params()
+        unseeded = [name for name in parameters if name.endswith("random_state") and parameters[name] is None]
+        return copy.set_params(**dict.fromkeys(unseeded, self._seed))
+
+    def _fit_rules(self, examples: _Examples) -> Any:
+        rules = self._fresh(self.rules).fit(examples.rows, examples.targets)
+        if not np.array_equal(rules.classes_, self.classes_) or rules.n_features_in_ != self.n_features_in_:
+            raise InputError("the frozen rules were fitted on other classes or features than these rows hold")
+        return rules
+
+    def _fit_assistant(self, examples: _Examples) -> tuple[Any, Assistant | None]:
+        if self.assistant is None:
+            return None, None
+        nominal = self.rules_.nominal_features
+        scaling = fit_scaling(examples.rows, () if nominal is None else nominal)
+        estimator = self._fresh(self.assistant).fit(scaling.apply(examples.rows), examples.labels)
+        settings = AssistantSettings(
+            name=type(estimator).__name__,
+            scaling=scaling,
+            class_weights=self._class_weights,
+            calibration=AT_ITS_WORD,
+        )
+        return estimator, Assistant(settings, estimator.predict_proba)
+
+    def _hold_out(self, examples: _Examples, groups: NDArray[Any] | None, gate: Gate) -> HeldOut:
+        table = self.rules_.rule_table_
+        refit_rules = not isinstance(self.rules, FrozenEstimator) and (
+            groups is not None or len(examples.rows) < ROWS_TOO_MANY_TO_MEMORISE
+        )
+        trials = []
+        for held in inner_folds(examples.labels, groups, self._seed):
+            seen = examples.where(~held)
+            if refit_rules:
+                table = self._fit_rules(seen).rule_table_
+                gate = fit_gate(self.gate, table, seen.rows, seen.labels, seen.weights)
+            _, assistant = self._fit_assistant(seen)
+            trials.append(
+                _trial(table, gate, assistant, seen if refit_rules else examples, examples.where(held))
+            )
+        if not trials:  # one row of each class: nothing can be held out, and the priors speak
+            return _trial(table, gate, self._assistant, examples, examples)
+        return HeldOut._make(map(np.concatenate, zip(*trials, strict=True)))
+
+    def _judge_assistant(self, unsure: HeldOut) -> Assistant | None:
+        self.assistant_check_ = None if self._assistant is None else check_assistant(unsure)
+        harmful = self.assistant_check_ is not None and self.assistant_check_.harmful
+        if self._assistant is None or (harmful and self.drop_harmful_assistant):
+            return None
+        calibration = calibrate(unsure.assistant_log_odds, unsure.assistant_right, unsure.weight)
+        settings = self._assistant.settings.model_copy(update={"calibration": calibration})
+        return Assistant(settings, self._assistant.classify)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _trial(
+    table: RuleTable, gate: Gate, assistant: Assistant | None, seen: _Examples, held: _Examples
+) -> HeldOut:
+    verdicts = table.decide(held.rows)
+    scores = gate.scores(verdicts)
+    seen_scores = np.sort(gate.scores(table.decide(seen.rows)))
+    ranks = np.searchsorted(seen_scores, scores, side="right") / len(seen_scores)
+    label, log_odds = verdicts.label, np.zeros_like(scores)
+    if assistant is not None:
+        label, log_odds = choose(assistant.probabilities(held.rows), assistant.settings.class_weights)
+    return HeldOut(held.weights, scores, ranks, verdicts.label == held.labels, log_odds, label == held.labels)
