@@ -33,7 +33,7 @@ class Pipeline:
         self.settings = settings
         self.baseline = baseline
         self._learner = BaselineLearner(settings.feature_window_s)
-        self._monitor = Monitor(settings)
+        self._monitor = Monitor(settings, -math.inf)
         self._stretch: Stretch | None = None
         self._waiting: list[Samples] = []
         self._n_channels = 0
@@ -79,7 +79,7 @@ class Pipeline:
     def diagnostics(self) -> Diagnostics | None:
         """The waveform up to the newest sample and the last ARS scores; None before there is signal."""
         stretch = self._extended_stretch()
-        return None if stretch is None else self._monitor.diagnostics(stretch)
+        return None if stretch is None else self._monitor_of(stretch).diagnostics(stretch)
 
     def _due_s(self) -> float:
         assert self._next_step is not None
@@ -97,11 +97,20 @@ class Pipeline:
             return self._stretch
         return extend(self._stretch, Samples.join(self._waiting), self._monitor.memory_s)
 
+    def _monitor_of(self, stretch: Stretch) -> Monitor:
+        if self._monitor.start_s != stretch.start_s:
+            self._monitor = Monitor(self.settings, stretch.start_s)
+        return self._monitor
+
     def _measure(self, t_s: float) -> Measurement:
         if t_s - self._last_sample_s > MAX_SAMPLE_STEP_S:
             self._stretch, self._waiting = None, []
         self._stretch, self._waiting = self._extended_stretch(), []
-        finding = Finding("sensor_lost") if self._stretch is None else self._monitor.read(self._stretch, t_s)
+        finding = (
+            Finding("sensor_lost")
+            if self._stretch is None
+            else self._monitor_of(self._stretch).read(self._stretch, t_s)
+        )
         measurement = _measurement(t_s, finding, self.baseline)
         if self.baseline is None and (learned := self._learner.learn(measurement)):
             self.baseline, self._learner = learned, BaselineLearner(self.settings.feature_window_s)

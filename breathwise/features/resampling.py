@@ -15,13 +15,16 @@ from breathwise.sensor.samples import Samples
 # At 60 GHz a deep, fast breath turns I/Q several times a second, which this grid must still follow.
 GRID_HZ = 20
 MAX_SAMPLE_STEP_S = 0.75  # half of the shortest breath; a longer step is a gap
-KERNEL_REACH = 4  # grid steps on either side
-KAISER_BETA = 8.0  # 80 dB down from 16 Hz on, so nothing that could fold onto breathing is left
+# The filter passes 4 Hz and is 80 dB down by 10 Hz, so that neither the signal nor the products
+# that demodulation forms of it can fold onto breathing.
+CUTOFF_HZ = 7.0
+KERNEL_REACH = 8  # grid steps on either side
+KAISER_BETA = 8.0
 MAX_OVERSAMPLING = 128
 MAX_MAGNITUDE = 1e100  # leaves room to square and sum
 # The grid trails the clock by up to a sample step and the kernel's reach. Starting as much before the
 # first sample lets a window be full as soon as its length has passed.
-LEAD_IN_S = 1.0
+LEAD_IN_S = 1.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +83,12 @@ def _resample(position: Floats, values: Floats, n_points: int) -> tuple[Floats, 
     around = sliding_window_view(fine, 2 * reach + 1, axis=1)[:, ::factor]
     smooth = around @ _kernel(factor)
     nearest = around[:, :, reach - factor // 2 : reach + factor // 2 + 1]
-    hum = np.abs(np.diff(nearest, 2)).mean(axis=(0, 2))
+    hum = np.abs(nearest - smooth[:, :, np.newaxis]).mean(axis=(0, 2))
     return smooth.T + level, hum
 
 
 @lru_cache(maxsize=8)
 def _kernel(factor: int) -> Floats:
     steps = np.arange(-KERNEL_REACH * factor, KERNEL_REACH * factor + 1) / factor
-    weights: Floats = np.sinc(steps) * np.kaiser(len(steps), KAISER_BETA)
+    weights: Floats = np.sinc(2 * CUTOFF_HZ / GRID_HZ * steps) * np.kaiser(len(steps), KAISER_BETA)
     return weights / weights.sum()

@@ -1,0 +1,90 @@
+"""ARS: fold a waveform at many periods, and see at which it adds up."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import numpy as np
+
+from breathwise.arrays import Floats
+from breathwise.features.resampling import GRID_HZ
+from breathwise.features.traces import TINY
+
+# Wider than the rates that are reported, so that a rhythm outside them peaks outside them.
+RATE_RATIO = 1.03
+RATES_BPM = 4.0 * RATE_RATIO ** np.arange(86)
+PHASE_BINS = 8
+PERIODS_PER_PIECE = 4  # natural breathing keeps its phase for about this long
+LONGEST_PIECE_S = PERIODS_PER_PIECE * 60 / float(RATES_BPM[0])
+HARMONICS = (1, 2, 3)
+SILENT_PIECE = 0.02  # of the mean power; a piece that holds less cannot score
+
+
+class FoldBank:
+    """One serial-to-parallel converter per rate, over overlapping pieces of the newest signal.
+
+    Rates too slow for one piece to fit into `window_s` look further back.
+    """
+
+    def __init__(self, window_s: float) -> None:
+        n_periods = np.maximum(np.round(window_s * RATES_BPM / 60).astype(int), PERIODS_PER_PIECE)
+        rate_of_period = np.repeat(np.arange(len(RATES_BPM)), n_periods)
+        periods_ago = np.concatenate([np.arange(n) for n in n_periods])
+        period_length = 60 * GRID_HZ / RATES_BPM[rate_of_period]
+        phases = np.linspace(0, 1, PHASE_BINS + 1)[:, np.newaxis]
+        self._edges = np.round((periods_ago + phases) * period_length).astype(np.intp)
+        self._pieces = np.flatnonzero(periods_ago + PERIODS_PER_PIECE <= n_periods[rate_of_period])
+        self._piece_length = (PERIODS_PER_PIECE * period_length[self._pieces, np.newaxis]).astype(np.float32)
+        self._n_pieces = n_periods - PERIODS_PER_PIECE + 1
+        angles = 2 * np.pi * np.outer(HARMONICS, np.arange(PHASE_BINS)) / PHASE_BINS
+        self._harmonics = np.vstack([np.cos(angles), np.sin(angles)]).astype(np.float32)
+
+    def scores(self, waveforms: Floats) -> Floats:
+        """The share of each waveform (row) that the average breath explains, at each rate (column).
+
+        Overtones count only as far as the fundamental backs them, or two breaths would score as well
+        as one. They may come from another view, since a view can show a breath twice.
+        """
+        shares = self._harmonic_shares(waveforms)
+        overtones = shares[1:].sum(axis=0).max(axis=0)
+        scores: Floats = shares[0] + np.minimum(overtones, shares[0])
+        return scores
+
+    def _harmonic_shares(self, waveforms: Floats) -> Floats:
+        """Harmonic by waveform by rate, averaged over the pieces, so that a sigh spoils only its own."""
+        newest_first = waveforms[:, ::-1].T
+        newest_first = newest_first / np.sqrt(np.mean(newest_first**2, axis=0) + TINY)
+        bins = np.diff(_running_total(newest_first).take(self._edges, axis=0, mode="clip"), axis=0)
+        by_period = np.tensordot(self._harmonics, bins, axes=1)
+        n_starts = by_period.shape[1] - PERIODS_PER_PIECE + 1
+        folded = np.sum([by_period[:, ago : ago + n_starts] for ago in range(PERIODS_PER_PIECE)], axis=0)
+        cosine, sine = np.split(folded.take(self._pieces, axis=1) ** 2, 2)
+
+        energy = _running_total(newest_first**2)
+        newest = energy.take(self._edges[0, self._pieces], axis=0, mode="clip")
+        oldest = energy.take(self._edges[-1, self._pieces + PERIODS_PER_PIECE - 1], axis=0, mode="clip")
+        piece_energy = np.maximum(oldest - newest, SILENT_PIECE * self._piece_length)
+        shares = (cosine + sine) * (2 / (self._piece_length * piece_energy))
+        totals = np.add.reduceat(shares, np.cumsum(self._n_pieces) - self._n_pieces, axis=1)
+        mean_shares: Floats = totals.transpose(0, 2, 1) / self._n_pieces
+        return mean_shares
+
+
+@lru_cache(maxsize=4)
+def fold_bank(window_s: float) -> FoldBank:
+    return FoldBank(window_s)
+
+
+def _running_total(columns: Floats) -> Floats:
+    total = np.zeros((len(columns) + 1, columns.shape[1]), np.float32)
+    total[1:] = np.cumsum(columns, axis=0)
+    return total
+
+
+def average_breath(waveform: Floats, rate_bpm: float, n_bins: int) -> Floats:
+    """The contents of the winning converter, over the newest piece, from trough to trough."""
+    period_length = 60 * GRID_HZ / rate_bpm
+    points_ago = np.arange(PERIODS_PER_PIECE * n_bins, 0, -1) * period_length / n_bins
+    piece = np.interp(len(waveform) - points_ago, np.arange(len(waveform)), waveform)
+    breath = piece.reshape(PERIODS_PER_PIECE, n_bins).mean(axis=0)
+    return np.roll(breath, -int(breath.argmin()))

@@ -1,0 +1,99 @@
+"""Following one rhythm from reading to reading, and deciding whether it is breathing."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from breathwise.arrays import Floats
+from breathwise.features.ars import RATE_RATIO, RATES_BPM, fold_bank
+from breathwise.features.settings import FeatureSettings
+from breathwise.features.spectra import Spectra
+
+MEMORY_S = 17.0
+PRESENT_WEIGHT = 1 / 3
+CHANCE_SCORE = 0.25  # what noise reaches at its best rate
+SEARCH_REACH = 4  # rates on either side of the remembered peak, about 12%
+
+# Evidence is the remembered score, plus credit for standing out of the spectrum, which uneven breathing
+# does too, plus credit for speed, since a window holds more fast periods and they repeat less by chance.
+PROMINENCE_WEIGHT = 0.3
+SPEED_WEIGHT = 0.15
+TYPICAL_RATE_BPM = 15.0
+ONE_VIEW_CREDIT = 0.08  # with no views to choose among, noise has fewer chances
+EVIDENCE_TO_ACQUIRE = 0.73
+EVIDENCE_TO_KEEP = 0.48
+MAX_RATE_JUMP = 1.2  # a ratio; after a larger one the next reading must confirm the rate
+
+
+@dataclass(frozen=True, eq=False)
+class Rhythm:
+    """The strongest rhythm in a window. `scores` is its view's ARS score at every rate."""
+
+    view: int
+    rate_bpm: float
+    score: float
+    scores: Floats
+    is_convincing: bool
+
+
+class Tracker:
+    """Blends each window's ARS scores with a fading memory of the earlier ones."""
+
+    def __init__(self, settings: FeatureSettings) -> None:
+        self._bank = fold_bank(settings.rate_window_s)
+        self._fade = math.exp(-settings.step_s / MEMORY_S)
+        self._memory: Floats | None = None
+        self._held_bpm: float | None = None
+
+    def forget(self) -> None:
+        self._memory = self._held_bpm = None
+
+    def follow(self, spectra: Spectra) -> Rhythm:
+        scores = self._bank.scores(spectra.whitened())
+        memory = self._remember(scores)
+        support = PRESENT_WEIGHT * scores + (1 - PRESENT_WEIGHT) * memory
+        view, remembered = divmod(int(support.argmax()), len(RATES_BPM))
+        near = slice(max(remembered - SEARCH_REACH, 0), remembered + SEARCH_REACH + 1)
+        score = min(float(scores[view, near].max()), 1.0)
+        # A clear window speaks for itself; a weak one leans on memory.
+        rate_bpm = _peak_rate(score * scores[view] + (1 - score) * memory[view], near)
+        evidence = (
+            float(support[view, remembered])
+            + PROMINENCE_WEIGHT * spectra.prominence(view, rate_bpm)
+            + SPEED_WEIGHT * math.log(rate_bpm / TYPICAL_RATE_BPM)
+            + ONE_VIEW_CREDIT * (len(scores) == 1)
+        )
+        is_convincing = self._weigh(evidence, rate_bpm) and score >= CHANCE_SCORE
+        return Rhythm(view, rate_bpm, score, scores[view], is_convincing)
+
+    def _remember(self, scores: Floats) -> Floats:
+        if self._memory is None:
+            earlier = np.minimum(scores, CHANCE_SCORE)
+        else:
+            earlier = self._memory if self._memory.shape == scores.shape else self._memory.max(axis=0)
+        self._memory = self._fade * earlier + (1 - self._fade) * scores
+        return self._memory
+
+    def _weigh(self, evidence: float, rate_bpm: float) -> bool:
+        """Hysteresis: less evidence keeps a rhythm than it takes to acquire one."""
+        held_bpm = self._held_bpm
+        needed = EVIDENCE_TO_ACQUIRE if held_bpm is None else EVIDENCE_TO_KEEP
+        self._held_bpm = rate_bpm if evidence >= needed else None
+        is_steady = held_bpm is not None and 1 / MAX_RATE_JUMP < rate_bpm / held_bpm < MAX_RATE_JUMP
+        return evidence >= (EVIDENCE_TO_KEEP if is_steady else EVIDENCE_TO_ACQUIRE)
+
+
+def _peak_rate(scores: Floats, near: slice) -> float:
+    peak = near.start + int(scores[near].argmax())
+    return float(RATES_BPM[peak] * RATE_RATIO ** _peak_offset(scores, peak))
+
+
+def _peak_offset(scores: Floats, peak: int) -> float:
+    """Where the parabola through a peak and its neighbours has its top."""
+    if not 0 < peak < len(scores) - 1:
+        return 0.0
+    before, top, after = scores[peak - 1 : peak + 2].tolist()
+    return 0.0 if top <= max(before, after) else float((after - before) / (2 * (2 * top - before - after)))
