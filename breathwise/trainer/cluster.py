@@ -1,5 +1,6 @@
 """Where joblib's work runs: on this machine's cores, or on a Dask cluster."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,7 +16,9 @@ def workers(cluster: str | None) -> Iterator[None]:
     """Send every `joblib.Parallel` in the block to the scheduler at `cluster`, or else to local threads."""
     if cluster is None:
         # The kernels release the GIL, and a new process would spend longer importing than fitting.
-        with parallel_config(backend="threading", n_jobs=-1):
+        with parallel_config(backend="threading", n_jobs=-1), warnings.catch_warnings():
+            # The fits silence these themselves, but filters are global, so threads undo each other's.
+            warnings.simplefilter("ignore", UserWarning)
             yield
         return
     from distributed import Client

@@ -11,6 +11,7 @@ from breathwise.arrays import Floats
 from breathwise.errors import InputError
 from breathwise.models.rule_table import MAX_LEVELS
 from breathwise.sensor.delimited import MISSING, open_delimited
+from breathwise.spreadsheet import from_text
 from breathwise.trainer.data.columns import Column, Sheet, Texts, one_spelling
 from breathwise.trainer.data.keel import is_keel, read_keel
 
@@ -62,7 +63,7 @@ def read_table(
     bounds = [(0.0, len(column.values) - 1.0) if column.values else column.bounds for column in inputs]
     return Table(
         rows=np.column_stack(numbers)[is_labelled],
-        labels=np.array(label_column.cells)[is_labelled],
+        labels=np.array([from_text(cell) for cell in label_column.cells])[is_labelled],
         groups=None if group_column is None else np.array(group_column.cells)[is_labelled],
         label_name=label_column.name,
         feature_names=tuple(column.name for column in inputs),

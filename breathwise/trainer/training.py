@@ -1,5 +1,7 @@
 """The whole of `train`: cross-validate, learn from every row, and write the model with its scores."""
 
+from typing import Any
+
 from breathwise.errors import InputError
 from breathwise.features import FEATURE_VERSION
 from breathwise.models import Model
@@ -30,10 +32,20 @@ def fit_model(examples: Examples, recipe: Recipe, summary: Summary, progress: Pr
         task=examples.task,
         features=examples.features,
         trained_on="simulated" if examples.simulated else "recorded",
-        feature_settings=examples.settings and examples.settings.model_dump(),
-        feature_version=examples.settings and FEATURE_VERSION,
+        feature_settings=None if examples.settings is None else examples.settings.model_dump(),
+        feature_version=None if examples.settings is None else FEATURE_VERSION,
         sessions=[source.id for source in examples.sources],
         fingerprints=[each for source in examples.sources for each in sketch(source.fingerprints)],
-        scores=summary.held_out and summary.model_dump(include={"held_out", "methods", "verdict"}),
+        scores=_stored_scores(summary),
     )
     return Model.from_bytes(content, "the trained model")
+
+
+def _stored_scores(summary: Summary) -> dict[str, Any] | None:
+    if summary.held_out is None:
+        return None
+    return {
+        "held_out": summary.held_out if summary.held_out == "rows" else f"whole {summary.held_out}",
+        "verdict": f"{summary.verdict.capitalize()}. {summary.explanation}",
+        "methods": {name: scores.model_dump() for name, scores in summary.methods.items()},
+    }

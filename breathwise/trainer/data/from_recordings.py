@@ -41,7 +41,7 @@ def examples_from_recordings(
     for number, each in enumerate(labelled, start=1):
         progress(f"Measuring {Path(each.source.name).name} ({number} of {len(labelled)})")
         with skipped.if_unreadable():
-            sessions.append(cut_windows(each.recording, settings))
+            sessions.append(cut_windows(each.recording, task, settings))
             sources.append(each.source)
     if not sessions:
         raise InputError("\n".join(skipped.problems))

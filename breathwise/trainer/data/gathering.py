@@ -76,7 +76,7 @@ def _files(path: Path) -> list[Path]:
 
 def choose_task(recordings: Sequence[Recording], task: str | None, skipped: Skipped) -> str:
     """A bare `label` column belongs to whichever task is asked for."""
-    tasks = sorted({span.task for recording in recordings for span in recording.spans})
+    tasks = sorted({task for recording in recordings for task in recording.tasks})
     where = recordings[0].source + (f" and {len(recordings) - 1} more" if len(recordings) > 1 else "")
     if not tasks:
         raise skipped.refusal(f"no labels in {where}; {HOW_TO_LABEL}")
@@ -90,8 +90,8 @@ def choose_task(recordings: Sequence[Recording], task: str | None, skipped: Skip
 def labelled_for(task: str, recordings: Iterable[Recording], skipped: Skipped) -> list[Labelled]:
     labelled = []
     for recording in recordings:
-        own_name = task if any(span.task == task for span in recording.spans) else DEFAULT_TASK
-        if spans := tuple(span for span in recording.spans if span.task == own_name):
+        own_name = task if task in recording.tasks else DEFAULT_TASK
+        if spans := tuple(replace(span, task=task) for span in recording.spans if span.task == own_name):
             with skipped.if_unreadable():
                 fingerprints = signal_fingerprints(recording.chunks())
                 source = Source(recording.source, recording.id, fingerprints, recording.simulated)

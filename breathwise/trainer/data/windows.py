@@ -1,6 +1,5 @@
 """Feature windows that lie wholly inside one labelled span, recomputed from raw samples."""
 
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -10,10 +9,7 @@ import numpy as np
 
 from breathwise.arrays import Floats
 from breathwise.features import FEATURES, FeatureSettings, replay
-from breathwise.sensor.samples import Recording
-
-# A span's ends lie on samples, so they miss a window's by up to one step of the slowest sensor.
-SPAN_SLACK_S = 0.1
+from breathwise.sensor.samples import LabelSpan, Recording
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,24 +32,19 @@ class SessionWindows(NamedTuple):
     baseline_labels: frozenset[str]
 
 
-def cut_windows(recording: Recording, settings: FeatureSettings) -> SessionWindows:
-    spans = sorted(recording.spans, key=lambda span: span.end_s)
-    ends_s = [span.end_s + SPAN_SLACK_S for span in spans]
-    rows: list[list[list[float | None]]] = [[] for _ in spans]
+def cut_windows(recording: Recording, task: str, settings: FeatureSettings) -> SessionWindows:
+    rows: dict[LabelSpan, list[list[float | None]]] = {span: [] for span in recording.spans}
+    last_s = max(span.end_s for span in recording.spans)
     baseline_labels = set()
-    for measurement in takewhile(lambda each: each.t_s <= ends_s[-1], replay(recording, settings)):
-        index = bisect_left(ends_s, measurement.t_s)
-        if measurement.t_s - settings.feature_window_s >= spans[index].start_s - SPAN_SLACK_S:
-            rows[index].append([measurement.features[name] for name in FEATURES])
+    for measurement in takewhile(lambda each: each.t_s <= last_s, replay(recording, settings)):
+        if span := recording.span_around(task, measurement.t_s - settings.feature_window_s, measurement.t_s):
+            rows[span].append([measurement.features[name] for name in FEATURES])
             if measurement.baseline == "learning":
-                baseline_labels.add(spans[index].label)
+                baseline_labels.add(span.label)
     windows = [
         SpanWindows(
-            span.label,
-            recording.person,
-            recording.id,
-            np.array(values, dtype=float).reshape(-1, len(FEATURES)),
+            span.label, recording.person, recording.id, np.array(values, float).reshape(-1, len(FEATURES))
         )
-        for span, values in zip(spans, rows, strict=True)
+        for span, values in rows.items()
     ]
     return SessionWindows(windows, frozenset(baseline_labels))

@@ -49,7 +49,7 @@ def cross_validate(examples: Examples, recipe: Recipe, n_folds: int, progress: P
     if unit is None:
         return None
     folds = make_folds(examples, unit, n_folds, recipe.seed)
-    progress(f"Cross-validating in {len(folds)} folds")
+    progress(f"Cross-validating in {len(folds)} folds (the first run after installing also compiles)")
     jobs = (
         delayed(_run)(examples.take(fold.train), recipe, examples.rows[fold.test], examples.classes)
         for fold in folds
