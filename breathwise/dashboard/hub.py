@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from breathwise.dashboard.devices import REPORT_BY_LEAF, Devices
 from breathwise.messages.broker import BrokerSettings
-from breathwise.messages.commands import DIAGNOSTICS_LEASE_S, AskDiagnostics, Command, new_command_id
+from breathwise.messages.commands import DIAGNOSTICS_LEASE_S, AskDiagnostics, Command
 from breathwise.messages.connection import Connected, Connection, ConnectionEvent, Disconnected, Link, Message
 from breathwise.messages.remote import ANSWER_TIMEOUT_S, command_message, parse_report
 from breathwise.messages.reports import Ack
@@ -79,7 +79,7 @@ class Hub:
         is_due = device is not None and now_s >= device.diagnostics_asked_s + DIAGNOSTICS_RENEWAL_S
         if self._link and device and device.is_online and is_due:
             device.diagnostics_asked_s = now_s
-            self._link.publish(command_message(name, AskDiagnostics(id=new_command_id())))
+            self._link.publish(command_message(name, AskDiagnostics.new()))
 
     def _hand_over(self, event: ConnectionEvent) -> None:
         """Messages that come faster than the loop takes them are dropped."""

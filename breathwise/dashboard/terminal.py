@@ -21,7 +21,7 @@ def reading_line(reading: Reading) -> str:
     ]
     # Any other status is itself the reason why no task has an answer.
     if reading.status == "breathing":
-        columns += [_describe(task, prediction) for task, prediction in reading.predictions.items()]
+        columns += [describe_prediction(task, prediction) for task, prediction in reading.predictions.items()]
     return printable("  ".join(columns))
 
 
@@ -30,7 +30,7 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
-def _describe(task: str, prediction: TaskPrediction) -> str:
+def describe_prediction(task: str, prediction: TaskPrediction) -> str:
     name = f"{task} (simulated model)" if prediction.trained_on == "simulated" else task
     if prediction.label is None:
         return f"{name}: unknown, {(prediction.reason or 'no reason given').replace('_', ' ')}"

@@ -1,0 +1,32 @@
+// The rate, the status, and the signal's quality with what would improve it.
+
+import { byId, setText } from "./dom.js";
+import { UNKNOWN, decimals, describeStatus, percent } from "./words.js";
+
+const GRADES = [
+  { from: 0.6, word: "Good", tone: "good", hint: "The radar is well placed." },
+  { from: 0.35, word: "Fair", tone: "warning", hint: "Try the radar a little closer, pointing straight at the chest." },
+  { from: -Infinity, word: "Weak", tone: "bad", hint: "Move the radar closer, level with the chest, and away from fans." },
+];
+const HINTS = new Map([
+  ["warming_up", "Sit still; the first rate takes about half a minute."],
+  ["moving", "Movement hides the breathing. Sit still, and stand the radar on something firm."],
+  ["no_signal", "No breathing found. Point the radar at the chest, from 0.5 to 1.5 m away."],
+]);
+
+export function showBreathing({ reading, device }) {
+  const absent = { text: device?.condition === "waiting" ? "Waiting for a reading" : "No reading", tone: "idle" };
+  const { text, tone } = reading ? describeStatus(reading.status) : absent;
+  setText(byId("status"), text, tone);
+  setText(byId("rate"), decimals(reading?.rate_bpm, 1));
+  showQuality(reading?.quality ?? null, reading?.status);
+}
+
+function showQuality(quality, status) {
+  const grade = quality === null ? null : GRADES.find(({ from }) => quality >= from);
+  const bar = byId("quality-bar");
+  bar.dataset.tone = grade?.tone ?? "idle";
+  bar.style.setProperty("--share", percent(quality ?? 0));
+  setText(byId("quality"), grade ? `${grade.word}, ${decimals(quality, 2)}` : UNKNOWN);
+  setText(byId("hint"), HINTS.get(status) ?? grade?.hint ?? "");
+}
