@@ -1,6 +1,7 @@
 """An MQTT broker on loopback that needs nothing installed: `python -m breathwise.demo.broker PORT`."""
 
 import asyncio
+import logging
 import sys
 
 from amqtt.broker import Broker
@@ -14,4 +15,6 @@ async def serve(port: int) -> None:
 
 
 if __name__ == "__main__":
+    # amqtt complains of each probe of its port.
+    logging.getLogger("amqtt").setLevel(logging.CRITICAL)
     asyncio.run(serve(int(sys.argv[1])))

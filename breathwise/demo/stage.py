@@ -1,5 +1,6 @@
 """Starts the demo's programs, which are the real commands, and stops them again."""
 
+import signal
 import socket
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from tempfile import TemporaryDirectory
+from typing import NoReturn
 
 from breathwise.errors import InputError
 
@@ -50,7 +52,12 @@ def staged() -> Iterator[Stage]:
             dashboard_url = _first_line(
                 start("breathwise", "dashboard", "--broker", url, "--listen", "127.0.0.1:0")
             )
+        stack.callback(signal.signal, signal.SIGCHLD, signal.signal(signal.SIGCHLD, _give_up))
         yield Stage(url, dashboard_url)
+
+
+def _give_up(*_: object) -> NoReturn:
+    raise InputError("a part of the demo has stopped; its message is above")
 
 
 @contextmanager
@@ -71,7 +78,7 @@ def _first_line(process: Process) -> str:
     assert process.stdout is not None
     line: str = process.stdout.readline().strip()
     if not line:
-        raise InputError("a part of the demo did not start; its message is above")
+        _give_up()
     return line
 
 

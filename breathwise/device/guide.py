@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import Literal
 
 from breathwise.device.recorder import Recorder
+from breathwise.device.session_log import NOT_LOGGING
 from breathwise.device.tracker import Tracker
 from breathwise.errors import InputError
 from breathwise.messages.protocol import Protocol
@@ -93,7 +94,7 @@ class GuidedRun:
             self.stop(f"the labels could not be stored: {error}")
             return
         if self._recorder.sessions.state != "on":
-            self.stop("samples are not being logged, since the disk or the size cap is full")
+            self.stop(NOT_LOGGING)
             return
         n_done = bisect_right(self._edges_s, self._tracker.t_s) - 1
         for index in range(self._n_done, n_done):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
-from breathwise.device.session_log import Logged, SessionLog
+from breathwise.device.session_log import NOT_LOGGING, Logged, SessionLog
 from breathwise.errors import InputError
 from breathwise.sensor.samples import LabelSpan
 from breathwise.sensor.session import SessionFile, open_session
@@ -42,6 +42,8 @@ class Labeller:
     def label_from(self, t_s: float, task: str, label: str | None) -> None:
         if label is None and task not in self.running:
             raise InputError(f"no label of the task {task!r} is being recorded")
+        if label is not None and self._sessions.state != "on":
+            raise InputError(NOT_LOGGING)
         action = _Action(self.running)
         action.write(self._sessions.live(t_s), task, label, t_s, None)
         self._history.append(action)

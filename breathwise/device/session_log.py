@@ -26,6 +26,7 @@ MAX_SESSION_S = 6 * 3600
 MAX_SHARE_OF_CAP = 1 / 8
 OVERHEAD_BYTES = 64 * 1024
 N_RECENT = 100
+NOT_LOGGING = "samples are not being logged, since the disk or the size cap is full"
 
 
 @dataclass

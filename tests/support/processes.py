@@ -1,5 +1,6 @@
 """The real `breathwise` commands, as processes."""
 
+import resource
 import subprocess
 import sys
 import tempfile
@@ -67,3 +68,19 @@ def daemon(port, broker, data_dir, *flags, device="desk", sensor="text", **optio
         *("--device-id", device, "--data-dir", data_dir, *flags),
         **options,
     )
+
+
+def emulator(link, *flags, speed=50):
+    """A text radar at `link`, ready to be opened."""
+    running = Background("emulate", "--sensor", "text", "--link", link, "--speed", speed, *flags)
+    running.first_line()
+    return running
+
+
+def fill_disk(running):
+    """From now on the process can write no byte to any file."""
+    resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+
+
+def free_disk(running):
+    resource.prlimit(running.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)

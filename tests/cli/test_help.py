@@ -1,0 +1,30 @@
+import subprocess
+import sys
+
+from click.testing import CliRunner
+
+from breathwise.cli import main
+from breathwise.cli.group import COMMANDS
+from tests.support.processes import breathwise
+
+SUBCOMMANDS = ["sessions list", "sessions import", "sessions export", "sessions delete", "service install"]
+
+
+def test_every_help_has_an_example():
+    for command in ("", *COMMANDS, *SUBCOMMANDS):
+        assert "Example" in CliRunner().invoke(main, [*command.split(), "--help"]).stdout, command
+
+
+def test_help_loads_nothing_heavy():
+    imported = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "breathwise", "--help"], capture_output=True, text=True
+    ).stderr
+    packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in imported.splitlines()}
+    assert "click" in packages
+    assert packages.isdisjoint({"numpy", "scipy", "pydantic", "onnxruntime", "numba", "sklearn", "paho"})
+
+
+def test_a_missing_extra_says_what_to_install(tmp_path):
+    (tmp_path / "sklearn.py").write_text("raise ModuleNotFoundError(name='sklearn')")
+    refused = breathwise("train", tmp_path, "-o", "model.bwm", status=2, cwd=tmp_path)
+    assert "pip install '.[train]'" in refused.stderr

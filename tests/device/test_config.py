@@ -1,0 +1,60 @@
+import pytest
+
+from breathwise import InputError
+from breathwise.device.config import load_config
+from breathwise.device.model_set import load_models
+from breathwise.features import FeatureSettings
+from tests.support.signals import starter_with
+
+
+def test_flags_win_and_paths_start_from_the_file(tmp_path):
+    path = tmp_path / "main.toml"
+    text = 'port = "/dev/a"\ndevice_id = "desk"\nmodels = ["starter", "m.bwm"]\ndata_dir = "data"\n'
+    path.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    config = load_config(path, {"port": "/dev/b"})
+    assert (config.port, config.device_id, config.data_dir) == ("/dev/b", "desk", tmp_path / "data")
+    assert config.models == ("starter", str(tmp_path / "m.bwm"))
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("format = 2", "newer"),
+        ('prot = "x"\nbaud = -1', "baud.*prot: unknown key"),
+        ("[features]\nstep_s = 0", "features.step_s"),
+        ('trusted_keys = ["abc"]', "64 hex digits"),
+        ('password = "s3cret"', "password: unknown key"),
+        ("port = /dev/ttyUSB0", "line 1"),
+    ],
+)
+def test_a_wrong_setting_is_named_with_its_file(tmp_path, text, complaint):
+    (tmp_path / "main.toml").write_text(text)
+    with pytest.raises(InputError, match=f"main.toml.*{complaint}") as refusal:
+        load_config(tmp_path / "main.toml", {"port": "/dev/a"})
+    assert "s3cret" not in str(refusal.value)
+
+
+def test_models_bring_their_windows_and_must_agree(tmp_path):
+    longer = tmp_path / "longer.bwm"
+    longer.write_bytes(starter_with(task="mood", feature_settings={"feature_window_s": 90}))
+    assert load_models([str(longer)], FeatureSettings(step_s=10))[1] == FeatureSettings(
+        step_s=10, feature_window_s=90
+    )
+    with pytest.raises(
+        InputError, match=r"longer\.bwm was trained with feature_window_s = 90, but starter has 60"
+    ):
+        load_models(["starter", str(longer)], FeatureSettings())
+    with pytest.raises(InputError, match="but the configuration has 45"):
+        load_models(["starter"], FeatureSettings(feature_window_s=45))
+    with pytest.raises(InputError, match="both answer the task 'arousal'"):
+        load_models(["starter", "starter"], FeatureSettings())
+
+
+@pytest.mark.parametrize(
+    ("changes", "complaint"),
+    [({"feature_settings": None}, "feature table"), ({"feature_version": 99}, "version 99")],
+)
+def test_a_model_of_other_features_is_refused(tmp_path, changes, complaint):
+    (tmp_path / "other.bwm").write_bytes(starter_with(**changes))
+    with pytest.raises(InputError, match=complaint):
+        load_models([str(tmp_path / "other.bwm")], FeatureSettings())

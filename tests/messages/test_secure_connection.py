@@ -1,0 +1,70 @@
+import ipaddress
+import subprocess
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from breathwise import InputError
+from breathwise.messages.broker import BrokerSettings
+from breathwise.messages.remote import Remote
+from tests.support.broker import MOSQUITTO, Broker
+from tests.support.processes import daemon
+
+pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="Mosquitto is not installed")
+
+
+def self_signed(path, address="127.0.0.1"):
+    """One PEM file with a certificate and its key."""
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, path.stem)])
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))]), False)
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    path.write_bytes(certificate.public_bytes(pem) + private)
+    return path
+
+
+def devices_seen(**settings):
+    with Remote(BrokerSettings(**settings)) as remote:
+        return list(remote.roll_call())
+
+
+def test_a_wrong_password_is_named_and_never_logged(tmp_path, start, monkeypatch):
+    users = tmp_path / "users"
+    subprocess.run(["mosquitto_passwd", "-c", "-b", users, "ada", "right-s3cret"], check=True)
+    broker = start(Broker(tmp_path, f"password_file {users}\n"))
+    monkeypatch.setenv("BREATHWISE_PASSWORD", "wrong-s3cret")
+    refused = start(
+        daemon(tmp_path / "radar", broker, tmp_path / "a", "--wait-for-port", "--username", "ada")
+    )
+    refused.wait_for_log("refused the username or password")
+    assert "s3cret" not in refused.log
+
+    (tmp_path / "password").write_text("right-s3cret\r\n")
+    assert devices_seen(broker=broker.url, username="ada", password_file=tmp_path / "password") == []
+
+
+def test_tls_verifies_the_broker_and_presents_a_client_certificate(tmp_path, start):
+    server, client = self_signed(tmp_path / "server.pem"), self_signed(tmp_path / "client.pem")
+    tls = f"allow_anonymous true\ncertfile {server}\nkeyfile {server}\n"
+    tls += f"cafile {client}\nrequire_certificate true\n"
+    url = start(Broker(tmp_path, tls)).url.replace("mqtt:", "mqtts:")
+    assert devices_seen(broker=url, ca_file=server, cert_file=client) == []
+    with pytest.raises(InputError, match="certificate is not trusted"):
+        devices_seen(broker=url, cert_file=client)
+    with pytest.raises(InputError, match="client certificate"):
+        devices_seen(broker=url, ca_file=server)
+
+
+def test_a_trusted_certificate_for_another_host_is_refused(tmp_path, start):
+    server = self_signed(tmp_path / "server.pem", address="127.0.0.2")
+    broker = start(Broker(tmp_path, f"allow_anonymous true\ncertfile {server}\nkeyfile {server}\n"))
+    with pytest.raises(InputError, match=r"not trusted.*mismatch"):
+        devices_seen(broker=broker.url.replace("mqtt:", "mqtts:"), ca_file=server)

@@ -1,0 +1,90 @@
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from breathwise import InputError
+from breathwise.sensor import LabelSpan, Samples, read_recordings
+from breathwise.sensor.samples import StoredBaseline
+from breathwise.sensor.session import SessionFile, SessionHeader, read_session
+from tests.support.signals import wave
+
+HEADER = SessionHeader("an-id", "desk", {"simulated": True}, "ada", datetime(2027, 1, 9, tzinfo=UTC))
+
+
+@pytest.fixture
+def session(tmp_path):
+    with closing(SessionFile.create(tmp_path / "a b?#.sqlite", HEADER)) as created:
+        created.append([wave(0, 100.1)])
+        yield created
+
+
+def test_all_that_was_written_comes_back_exactly(session):
+    long_chunk = wave(101, 200, rate_hz=1000, n_channels=2)
+    session.append([long_chunk])
+    session.add_baseline(StoredBaseline(5.0, {"depth": 0.1}))
+    (recording,) = read_recordings(session.path)
+    _, *later = recording.chunks()
+    assert np.array_equal(Samples.join(later).values, long_chunk.values)
+    assert np.array_equal(Samples.join(later).time_s, long_chunk.time_s)
+    assert (recording.id, recording.person, recording.simulated) == ("an-id", "ada", True)
+    assert recording.baselines == (StoredBaseline(5.0, {"depth": 0.1}),)
+    assert session.path.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_recording_leaves_out_what_is_logged_later(session):
+    recording = read_session(session.path)
+    session.append([wave(101, 110)])
+    assert Samples.join(list(recording.chunks())).time_s[-1] == 100
+
+
+def test_a_newer_label_paints_over_its_own_task_only_and_can_be_undone(session):
+    session.add_label("arousal", "calm", 10, None)
+    session.add_label("liked", "'); DROP TABLE labels; --", -50, 500)
+    painted = session.add_label("arousal", "stressed", 30, 40)
+    session.add_label("arousal", None, 90, None)
+    assert session.spans() == (
+        LabelSpan("liked", "'); DROP TABLE labels; --", 0, 100),
+        LabelSpan("arousal", "calm", 10, 30),
+        LabelSpan("arousal", "stressed", 30, 40),
+        LabelSpan("arousal", "calm", 40, 90),
+    )
+    session.remove_label(painted)
+    assert session.spans()[1:] == (LabelSpan("arousal", "calm", 10, 90),)
+
+
+@pytest.mark.parametrize(
+    ("damage", "complaint"),
+    [
+        ("PRAGMA user_version = 2", "newer"),
+        ("PRAGMA application_id = 7", "not a Breathwise session"),
+        ("DELETE FROM session", "header"),
+        ("UPDATE chunks SET data = substr(data, 1, 99)", "damaged"),
+        ("UPDATE chunks SET n_channels = 9", "channels"),
+    ],
+)
+def test_damage_is_named(session, damage, complaint):
+    with closing(sqlite3.connect(session.path)) as database, database:
+        database.execute(damage)
+    with pytest.raises(InputError, match=f"a b.*{complaint}"):
+        list(read_session(session.path).chunks())
+
+
+def test_any_overwritten_bytes_are_harmless_or_named(session, tmp_path):
+    sound, path = session.path.read_bytes(), tmp_path / "hurt.sqlite"
+
+    @given(st.integers(0, len(sound)), st.binary(min_size=1, max_size=40))
+    def check(position, junk):
+        path.write_bytes(sound[:position] + junk + sound[position + len(junk) :])
+        try:
+            values = Samples.join(list(read_session(path).chunks())).values
+        except InputError as error:
+            assert "hurt.sqlite" in str(error)
+        else:
+            assert len(values) == 0 or np.array_equal(values, wave(0, 100.1).values)
+
+    check()
