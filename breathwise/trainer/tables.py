@@ -9,6 +9,7 @@ import numpy as np
 
 from breathwise.arrays import Floats
 from breathwise.errors import InputError
+from breathwise.features import FEATURES
 from breathwise.models.rule_table import MAX_LEVELS
 from breathwise.sensor.delimited import MISSING, open_delimited
 from breathwise.spreadsheet import from_text
@@ -78,6 +79,9 @@ def _inputs(
 ) -> list[Column]:
     if features is None:
         inputs = [column for column in sheet.columns if column.is_input and column not in reserved]
+        # `analyze --csv` also writes times and predictions, which would give the label away.
+        if FEATURES.keys() <= {column.name for column in inputs}:
+            inputs = [column for column in inputs if column.name in FEATURES]
     else:
         inputs = [_column(sheet, name, "the features", path) for name in features]
     if not inputs:

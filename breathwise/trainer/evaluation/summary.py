@@ -1,5 +1,6 @@
 """An evaluation's figures: what `evaluate --json` prints, and what the text and the report are made from."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -168,7 +169,7 @@ def _counts(examples: Examples) -> list[Count]:
     rows = examples.counts()
     return [
         Count(person=key[0], label=key[1], rows=rows[key], unmeasured=examples.unmeasured.get(key, 0))
-        for key in sorted({*rows, *examples.unmeasured})
+        for key in sorted({*rows, *examples.unmeasured}, key=lambda key: (_natural_order(key[0]), key))
     ]
 
 
@@ -200,7 +201,7 @@ def _sweep(trial: Trial) -> Iterator[SweepPoint]:
 
 
 def _per_person(examples: Examples, trial: Trial) -> Iterator[PersonScores]:
-    people = np.unique(examples.owners).tolist()
+    people = sorted(np.unique(examples.owners).tolist(), key=_natural_order)
     for person in [] if people == [UNNAMED] else people:
         own = examples.owners == person
         confusion = Confusion.of(trial.truth[own], trial.answers.voting[own], len(trial.classes))
@@ -211,3 +212,8 @@ def _per_person(examples: Examples, trial: Trial) -> Iterator[PersonScores]:
             accuracy=confusion.accuracy,
             balanced_accuracy=confusion.balanced_accuracy,
         )
+
+
+def _natural_order(name: str) -> str:
+    """Puts P2 before P10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), name.casefold())

@@ -1,0 +1,92 @@
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+
+from breathwise import InputError
+from breathwise.features import FEATURES, FeatureSettings, replay
+from breathwise.sensor.samples import LabelSpan, Samples
+from breathwise.sensor.simulator import ChestDisplacement, Scene
+from breathwise.trainer.data.feature_choice import default_features
+from breathwise.trainer.data.fingerprints import mostly_shared, signal_fingerprints
+from breathwise.trainer.data.from_recordings import examples_from_recordings
+from breathwise.trainer.data.windows import SessionWindows, SpanWindows
+from breathwise.trainer.simulated import simulated_recording
+
+SCRIPT = [(Scene("calm", 82), {"arousal": "calm"}), (Scene("stressed", 80), {"arousal": "stressed"})]
+
+
+def recording(seed=0, script=SCRIPT):
+    return simulated_recording(seed, script, seed=seed, front_end=ChestDisplacement())
+
+
+def test_rows_are_the_daemons_features_of_windows_inside_one_label():
+    examples = examples_from_recordings([recording()], features=["rate_mean_bpm"])
+    rate_at = {each.t_s: each.features["rate_mean_bpm"] for each in replay(recording(), FeatureSettings())}
+    inside = {"calm": range(60, 85, 5), "stressed": range(145, 165, 5)}
+    for label, times_s in inside.items():
+        rates = [rate_at[t_s] for t_s in times_s if rate_at[t_s] is not None]
+        assert rates
+        assert examples.rows[examples.labels == label, 0].tolist() == rates
+        assert examples.unmeasured["sim-0", label] == len(times_s) - len(rates)
+    per_span = examples_from_recordings([recording()], features=["rate_mean_bpm"], per_span=True)
+    assert per_span.rows[:, 0] == pytest.approx([examples.rows[examples.labels == x].mean() for x in inside])
+
+
+def test_a_copy_counts_once_and_stays_simulated():
+    copy = replace(recording(), id="a", source="copy.csv", person="other", simulated=False)
+    examples = examples_from_recordings([copy, recording()])
+    assert [source.simulated for source in examples.sources] == [True]
+    assert "copy.csv" in examples.notes[0]
+
+
+def test_one_simulated_recording_makes_a_mixture_simulated():
+    assert examples_from_recordings([recording(0), replace(recording(1), simulated=False)]).simulated
+
+
+@pytest.mark.parametrize(
+    ("spans", "task", "message"),
+    [
+        ((), None, "no labels in"),
+        ((LabelSpan("a", "x", 0, 70), LabelSpan("b", "x", 0, 70)), None, "--task: a, b"),
+        ((LabelSpan("a", "x", 0, 70),), "b", "no labels for 'b'"),
+        ((LabelSpan("a", "x", 0, 50),), None, "too short for a window of 60 s"),
+    ],
+)
+def test_labels_that_give_no_windows_are_explained(spans, task, message):
+    with pytest.raises(InputError, match=message):
+        examples_from_recordings([replace(recording(), spans=spans)], task=task)
+
+
+def test_a_bare_label_column_takes_the_name_of_the_task():
+    bare = replace(recording(), spans=(LabelSpan("label", "calm", 0, 70),))
+    assert examples_from_recordings([bare], task="mood").task == "mood"
+
+
+def test_fingerprints_survive_other_chunks_times_and_ends_but_tell_recordings_apart():
+    def fingerprints(samples, size=500):
+        return signal_fingerprints(samples[start : start + size] for start in range(0, len(samples), size))
+
+    whole, other = (Samples.join(list(recording(seed).chunks())) for seed in (0, 1))
+    assert fingerprints(whole, 7) == fingerprints(Samples(whole.time_s + 9, whole.values.astype(np.float32)))
+    assert mostly_shared(fingerprints(whole), fingerprints(whole[1000:]))
+    assert fingerprints(whole).isdisjoint(fingerprints(other))
+    assert not fingerprints(Samples(whole.time_s, np.zeros_like(whole.values)))
+
+
+def session(person, n_spans=2, learned_under="calm", lacking=()):
+    values = np.array([[np.nan if name in lacking else 1.0 for name in FEATURES]])
+    return SessionWindows([SpanWindows("calm", person, "id", values)] * n_spans, frozenset({learned_under}))
+
+
+def test_default_features_grow_with_the_data():
+    def chosen(*sessions):
+        return set(default_features(sessions))
+
+    plain, many = {"rate_mean_bpm", "rate_sd_bpm"}, partial(session, n_spans=8)
+    assert chosen(session("ada"), session("Ada"), session(None)) == plain
+    assert chosen(session("ada"), session("bo")) == plain | {"rate_mean_rel", "rate_sd_rel"}
+    assert chosen(session("ada"), session("bo", learned_under="stressed")) == plain
+    assert chosen(many("ada"), many("bo")) == set(FEATURES)
+    assert chosen(many("ada"), many("bo", lacking=["inhale_share"])) == set(FEATURES) - {"inhale_share"}
