@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
+from uuid import UUID
 
 from breathwise.errors import InputError, require_format
 from breathwise.sensor.receiver import Receiver
@@ -132,9 +133,9 @@ class Capture:
                 f"{self.path} holds no breathing waveform; `breathwise probe` on the port says what is wrong"
             )
         with self.path.open("rb") as stream:
-            digest = hashlib.file_digest(stream, "sha256").hexdigest()
+            digest = hashlib.file_digest(stream, "sha256").digest()
         return Recording(
-            id=digest[:32],
+            id=str(UUID(bytes=digest[:16])),
             source=str(self.path),
             chunks=lambda: (
                 chunk for chunks in self._decode(Receiver(self._configured_kind)) for chunk in chunks

@@ -19,8 +19,12 @@ FIRST_DATA_ROWS = 3
 MISSING = frozenset({"", "?", "-", "<null>", "null", "none", "na", "n/a", "#n/a", "nan"})
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
+_SPELT_NUMBER = re.compile(r"[-+\u2212(]?\d[\d.,'\s]*[)-]?")  # not read, but no column's name either
+_THOUSANDS = re.compile(r"-?[1-9]\d?[.,]\d{3}")
 _CLOCK = re.compile(r"[\d./ T-]*\d:\d\d[\d:.,+ ZAPMUTC-]*", re.IGNORECASE)
-_UNIT = re.compile(r"[(\[].*[)\]]|[mµun]?s|sec|seconds|m?v|[mc]?m|rad|deg|counts?|a\.?u\.?|units?|%|-|")
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[mµμun]?s|sec|seconds|min|hz|bpm|m?v|[mc]?m|rad|deg|counts?|a\.?u\.?|units?|%|-|"
+)
 
 Row = tuple[int, list[str]]
 
@@ -67,6 +71,17 @@ class Delimited:
             return float(cell if self.decimal_mark == "." else cell.replace(",", "."))
         except ValueError:
             return math.nan if cell.lower() in MISSING else None
+
+
+def find_thousands(cells: Sequence[str]) -> int | None:
+    """The index of a cell such as 1.024 in a column of whole numbers such as 998, where it must mean 1024."""
+    marked = (index for index, cell in enumerate(cells) if "." in cell or "," in cell)
+    first = next(marked, None)
+    if first is None or not all(
+        _THOUSANDS.fullmatch(cells[index]) for index in itertools.chain([first], marked)
+    ):
+        return None
+    return first if any(len(cell.lstrip("-")) == 3 and cell[-1].isdecimal() for cell in cells) else None
 
 
 def open_delimited(path: Path) -> Delimited:
@@ -170,7 +185,7 @@ def _rises(body: list[list[str]]) -> bool:
 
 
 def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell.strip()) or _CLOCK.fullmatch(cell.strip()))
+    return any(pattern.fullmatch(cell.strip()) for pattern in (_NUMBER, _SPELT_NUMBER, _CLOCK))
 
 
 def _numeric_columns(rows: list[Row]) -> list[int]:

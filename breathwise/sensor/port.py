@@ -29,6 +29,10 @@ _CAUSES = {
 }
 
 
+class UnsupportedBaud(InputError):
+    """The adapter or its driver cannot run at that speed."""
+
+
 def stable_names(device: Path) -> list[Path]:
     links = (link for folder in STABLE_NAME_FOLDERS for link in sorted(folder.glob("*")))
     return [link for link in links if link.resolve() == device]
@@ -60,7 +64,7 @@ class Port:
             cause = _CAUSES.get(error.args[0], "it is no working serial port; `breathwise probe` lists those")
             raise InputError(f"cannot open {self.name}: {cause}") from error
         except (ValueError, OverflowError) as error:
-            raise InputError(f"{self.name} cannot run at {baud} baud; choose another --baud") from error
+            raise UnsupportedBaud(f"{self.name} cannot run at {baud} baud; choose another --baud") from error
         self.device = path.resolve()
         if not Path(self.name).is_symlink():  # a link that the user chose is followed as it is
             self._stable_names = stable_names(self.device)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from serial.tools.list_ports import comports
 
-from breathwise.sensor.port import Port, stable_names
+from breathwise.sensor.port import Port, UnsupportedBaud, stable_names
 from breathwise.sensor.protocols import AUTO
 from breathwise.sensor.receiver import Receiver
 from breathwise.sensor.samples import Samples
@@ -82,9 +82,14 @@ def probe_port(name: str, baud: int | None = None) -> Finding:
     """Listen at each likely speed. Nothing is sent until a module has been recognised."""
     bauds = (baud,) if baud else (*Receiver(AUTO).bauds, *SKETCH_BAUDS)
     for candidate in bauds:
+        receiver = Receiver(AUTO)
         with closing(Port(name)) as port:
-            port.open(candidate)
-            receiver = Receiver(AUTO)
+            try:
+                port.open(candidate)
+            except UnsupportedBaud:
+                if baud:
+                    raise
+                continue
             chunks, heard = _detect(port, receiver)
             if receiver.is_recognised:
                 return _measure(port, receiver, chunks, candidate)

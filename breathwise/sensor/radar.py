@@ -7,14 +7,14 @@ from pathlib import Path
 
 from breathwise.errors import InputError
 from breathwise.sensor.capture import CaptureWriter
-from breathwise.sensor.port import READ_INTERVAL_S, Port
+from breathwise.sensor.port import READ_INTERVAL_S, Port, UnsupportedBaud
+from breathwise.sensor.protocols.decoder import MAX_STEP_S
 from breathwise.sensor.receiver import Receiver
 from breathwise.sensor.samples import Samples
 from breathwise.sensor.watchdog import Condition, Watchdog
 
 RETRY_S = 0.5
 RATE_SPAN_S = 10.0
-MAX_RATE_STEP_S = 0.75
 MODULE_FIELDS = ("present", "distance_cm", "heart_rate_bpm", "breath_rate_bpm", "movement")
 
 _ADVICE: dict[Condition, str] = {
@@ -38,10 +38,11 @@ class Radar:
         self._port = Port(port)
         self._receiver = Receiver(kind)
         self._bauds = deque([baud] if baud else self._receiver.bauds)
+        self._likeliest_baud = self._bauds[0]
         self._capture = CaptureWriter(capture, kind) if capture else None
         self._watchdog = Watchdog(time.monotonic())
         self._condition: Condition = "starting"
-        self._logged: set[Condition] = set()
+        self._advice = ""
         self._ready: deque[Samples] = deque()
         self._retry_s = 0.0
         self._n_connections = 0
@@ -61,7 +62,10 @@ class Radar:
         """What has gathered, which may be nothing. Blocks for about 0.1 s at most."""
         if not self._ready:
             try:
-                self._listen() if self._port.is_open else self._reconnect()
+                if self._port.is_open:
+                    self._listen()
+                else:
+                    self._reconnect()
             except OSError as error:
                 self._port.close()
                 self._enter("unplugged", f"is lost: {error.strerror}")
@@ -109,7 +113,8 @@ class Radar:
             try:
                 self.open()
             except InputError as error:
-                self._bauds.rotate(-1 if isinstance(error.__cause__, ValueError) else 0)
+                if isinstance(error, UnsupportedBaud):
+                    self._bauds.rotate(-1)
                 self._enter("unplugged", f"is out of reach: {error}")
             else:
                 return
@@ -137,22 +142,21 @@ class Radar:
     def _supervise(self, now_s: float) -> None:
         if condition := self._watchdog.condition(now_s):
             self._enter(condition, _ADVICE.get(condition, ""))
-        if len(self._bauds) > 1 and self._watchdog.suspects_baud():
+        if condition == "streaming":
+            self._likeliest_baud = self._bauds[0]
+        # Some adapters give silence instead of garbage at a speed that they cannot reach.
+        is_astray = condition == "silent" and self._bauds[0] != self._likeliest_baud
+        if is_astray or (len(self._bauds) > 1 and self._watchdog.suspects_baud()):
             self._bauds.rotate(-1)
             self._port.close()
         elif self._watchdog.gives_up(now_s):
             self._port.close()
 
     def _enter(self, condition: Condition, advice: str) -> None:
-        """Log each change, but no condition twice until the radar has worked for a while."""
-        if condition == self._condition:
+        """Only changes are logged, so a fault that lasts for months costs one line."""
+        if (condition, advice) == (self._condition, self._advice):
             return
-        if self._condition == "streaming" and self._watchdog.was_steady():
-            self._logged.clear()
-        self._condition = condition
-        if condition in self._logged:
-            return
-        self._logged.add(condition)
+        self._condition, self._advice = condition, advice
         if condition == "streaming":
             log.info("Reading a %(kind)s radar on %(port)s at %(baud)d baud", self.details())
         else:
@@ -172,7 +176,7 @@ class _RateMeter:
 
     def add(self, samples: Samples) -> None:
         first_s, last_s = float(samples.time_s[0]), float(samples.time_s[-1])
-        follows_on = first_s - self._last_s <= MAX_RATE_STEP_S
+        follows_on = first_s - self._last_s <= MAX_STEP_S
         span_s = last_s - (self._last_s if follows_on else first_s)
         kept = max(0.0, 1 - span_s / RATE_SPAN_S)
         self._n_steps = kept * self._n_steps + len(samples) - (not follows_on)

@@ -8,7 +8,6 @@ STALE_S = 4.0
 START_UP_S = 10.0  # an R60ABD1 may need every start-up command before its waveform comes
 WRONG_BAUD_S = 1.5
 WRONG_BAUD_READS = 5  # a boot message followed by a pause is no reason to change speed
-STEADY_S = 60.0
 # Reopening restarts an Arduino and repeats a module's settings, so it is tried less and less often.
 FIRST_PATIENCE_S = 15.0
 MAX_PATIENCE_S = 240.0
@@ -19,7 +18,7 @@ _NEVER = float("-inf")
 class Watchdog:
     def __init__(self, now_s: float) -> None:
         self._patience_s = FIRST_PATIENCE_S
-        self._sample_s = self._steady_from_s = _NEVER
+        self._sample_s = _NEVER
         self._awaited_from_s = now_s
         self.connected(now_s)
 
@@ -37,8 +36,6 @@ class Watchdog:
         if frames:
             self._frame_s = now_s
         if samples:
-            if now_s - self._sample_s > STALE_S or self._sample_s < self._connected_s:
-                self._steady_from_s = now_s
             self._sample_s, self._patience_s = now_s, FIRST_PATIENCE_S
 
     def condition(self, now_s: float) -> Condition | None:
@@ -51,10 +48,6 @@ class Watchdog:
             # Hunting for the baud reconnects all the time, so this wait runs across connections.
             return "babbling" if now_s - max(self._sample_s, self._awaited_from_s) > STALE_S else None
         return "silent" if now_s - self._connected_s > STALE_S else None
-
-    def was_steady(self) -> bool:
-        """Whether the last run of samples was a long one."""
-        return self._sample_s - self._steady_from_s >= STEADY_S
 
     def suspects_baud(self) -> bool:
         is_all_junk = self._frame_s == _NEVER and self._n_reads >= WRONG_BAUD_READS

@@ -97,19 +97,26 @@ class Emulator:
 
     def _send(self, voice: Voice, data: bytes) -> None:
         self._attend(voice)
-        data, self._replies = self._replies + data, b""
-        if data and self._baud and self._baud != self._terminal.reader_baud():
-            data = data.translate(_WRONG_BAUD)
-        while data := data and data[self._terminal.send(data, IDLE_S) :]:
-            self._attend(voice)
+        data = self._take_replies() + data
+        while data:
+            is_garbled = self._baud and self._baud != self._terminal.reader_baud()
+            data = data[self._terminal.send(data.translate(_WRONG_BAUD) if is_garbled else data, IDLE_S) :]
+            if data and self._attend(voice):
+                data = self._take_replies() + data
 
-    def _attend(self, voice: Voice) -> None:
+    def _take_replies(self) -> bytes:
+        replies, self._replies = self._replies, b""
+        return replies
+
+    def _attend(self, voice: Voice) -> bool:
+        """Listen to the reader, waiting for one if need be, and say whether it is a new one."""
         self._sleep(0)
-        if not self._terminal.has_reader():
-            left_s = time.monotonic()
-            self._await_reader(voice)
-            self._start_s += time.monotonic() - left_s
-        self._hear(voice)
+        if self._terminal.has_reader():
+            return self._hear(voice)
+        left_s = time.monotonic()
+        self._await_reader(voice)
+        self._start_s += time.monotonic() - left_s
+        return True
 
     def _hear(self, voice: Voice) -> bool:
         has_flushed, commands = self._terminal.receive()

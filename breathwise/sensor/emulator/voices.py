@@ -11,7 +11,7 @@ import numpy as np
 from breathwise.errors import InputError
 from breathwise.sensor.capture import Capture
 from breathwise.sensor.protocols import mr60bha2, r60abd1
-from breathwise.sensor.protocols.decoder import SIMULATED_MARK
+from breathwise.sensor.protocols.decoder import MAX_STEP_S, SIMULATED_MARK
 from breathwise.sensor.protocols.frames import FrameCutter
 from breathwise.sensor.protocols.mr60bha2 import FrameType
 from breathwise.sensor.protocols.text import TextDecoder, encode_lines
@@ -19,7 +19,6 @@ from breathwise.sensor.samples import Samples
 
 Packet = tuple[float, bytes]
 
-MAX_BRIDGED_S = 0.75
 USUAL_REPORT_RATE_HZ = 16.4
 # The emulated modules measure nothing: these stand in for their own estimates.
 DISTANCE_CM = 80
@@ -192,6 +191,6 @@ def _interpolate(chunks: Iterable[Samples], rate_hz: float) -> Iterator[tuple[fl
         time_s = np.arange(n_done, int(known.time_s[-1] * rate_hz) + 1) / rate_hz
         n_done += len(time_s)
         steps_s = np.diff(known.time_s, append=known.time_s[-1])
-        time_s = time_s[steps_s[np.searchsorted(known.time_s, time_s, side="right") - 1] <= MAX_BRIDGED_S]
+        time_s = time_s[steps_s[np.searchsorted(known.time_s, time_s, side="right") - 1] <= MAX_STEP_S]
         values = np.interp(time_s, known.time_s, known.values[:, 0])
         yield from zip(time_s.tolist(), values.tolist(), strict=True)

@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from breathwise.sensor.protocols.decoder import SIMULATED_MARK, Decoder, Stretch
+from breathwise.sensor.protocols.decoder import MAX_STEP_S, SIMULATED_MARK, Decoder, Stretch
 from breathwise.sensor.samples import Samples
 
 MAX_LINE_BYTES = 256
 WRAP_MS = 2**32
-MAX_STEP_MS = 750  # between lines that confirm each other
 MAX_GAP_MS = 3_600_000  # a longer leap is taken for another clock
 USUAL_STEPS = 2.5  # lets one lost line pass without delay
 STEP_SMOOTHING = 0.05
@@ -89,7 +88,7 @@ class TextDecoder(Decoder):
                 self._drop_held()
                 self._accept(line)
                 return
-        if self._held and _step_ms(self._held[-1], line) > MAX_STEP_MS:
+        if self._held and _step_ms(self._held[-1], line) > 1000 * MAX_STEP_S:
             self._drop_held()
         self._held.append(line)
         steps_ms = [_step_ms(*pair) for pair in pairwise(self._held)]

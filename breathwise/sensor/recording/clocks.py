@@ -21,11 +21,11 @@ LIKELY_RATES_HZ = {"s": (3.9, 2100.0), "ms": (3.9, 260.0), "us": (3.9, 260.0), "
 UNIX_TIMES_S = (1e9, 4e9)
 RATE_TOLERANCE = 0.1
 GAP_STEPS = 10
+MAX_SPREAD_S = 1.5  # rows with times kept to whole seconds are spread out; a longer step is a gap
 DAY_S, HOUR_S = 86_400.0, 3600.0
 
-_TIME_OF_DAY = re.compile(
-    r"(?<![\d:])(?:(\d\d?):)?(\d\d?):(\d\d(?:[.,]\d+)?)(?![\d:]) ?([AP]M)?", re.IGNORECASE
-)
+_TIME_OF_DAY = re.compile(r"(?<![\d:])(\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)(?![\d:])\s?([AP]M)?", re.IGNORECASE)
+_MINUTES = re.compile(r"\d\d?:\d\d[.,]\d+")  # how a spreadsheet shows, and then saves, times with fractions
 
 
 @dataclass(frozen=True)
@@ -48,41 +48,50 @@ def find_clock(
     """The clock behind the time column's first `cells`; None if the rows are to be timed by `rate_hz`."""
     assert columns.time is not None
     name = column_name(table, columns.time)
-    place = f"{table.path}, column {name!r}"
-    read = max((table.number, _iso_time, _time_of_day), key=lambda read: len(_readable(read, cells)))
-    numbers = _readable(read, cells)
-    step = _mean_step(numbers)
-    unit = columns.time_unit if read == table.number else "s"
-    if not step and rate_hz:
-        return None
-    if not step:
-        raise InputError(
-            f"{place}: the first rows hold no rising times; sort the rows by time, write the times as "
-            "seconds or like 2027-01-09T18:03:25.120, or give the sample rate with --rate HZ"
-        )
-    unit = unit or _infer_unit(numbers[0], step, rate_hz)
-    if unit is None and rate_hz:
-        return None
     signal = ",".join(column_name(table, index) for index in columns.signal)
-    remedy = (
-        f"state its unit with --columns {name}:s,{signal} or {name}:ms,{signal}, "
-        f"or leave it out with --rate HZ --columns {signal}"
-    )
-    if unit is None:
-        raise InputError(f"{place}: steps of {step:g} could be seconds, milliseconds or a count; {remedy}")
-    unit_s = SECONDS_PER_UNIT[unit]
-    found_hz = 1 / (step * unit_s)
-    if not MIN_RATE_HZ <= found_hz <= MAX_RATE_HZ:
-        raise InputError(f"{place}: {found_hz:.3g} samples a second cannot be a breathing waveform; {remedy}")
+    place, without = f"{table.path}, column {name!r}", f"leave it out with --rate HZ --columns {signal}"
+    with_unit = f"state its unit with --columns {name}:s,{signal} or {name}:ms,{signal}"
+    try:
+        clock = _read_clock(table, cells, columns.time_unit, rate_hz)
+    except _NoClock as problem:
+        if rate_hz:
+            return None
+        remedy = problem.remedy or with_unit
+        raise InputError(f"{place}: {problem}; {remedy}, or {without}") from None
+    found_hz = 1 / clock.step_s
     if rate_hz and not math.isclose(found_hz, rate_hz, rel_tol=RATE_TOLERANCE):
         raise InputError(
-            f"{place} gives {found_hz:.4g} samples a second, not {rate_hz:g}; "
-            f"drop --rate, or leave the column out with --columns {signal}"
+            f"{place} gives {found_hz:.4g} samples a second; drop --rate {rate_hz:g}, or {without}"
         )
+    return clock
+
+
+class _NoClock(Exception):
+    def __init__(self, problem: str, remedy: str | None = None) -> None:
+        super().__init__(problem)
+        self.remedy = remedy
+
+
+def _read_clock(table: Delimited, cells: Sequence[str], unit: str | None, rate_hz: float | None) -> Clock:
+    read = max((table.number, _iso_time, _time_of_day), key=lambda read: len(_readable(read, cells)))
+    numbers = _readable(read, cells)
+    if not len(numbers):
+        raise _NoClock(f"{cells[0][:40]!r} is no time", "write bare seconds, or like 2027-01-09T18:03:25.120")
+    if (step := _mean_step(numbers)) is None:
+        raise _NoClock("the times in the first rows do not rise", "sort the rows by time")
+    unit = (unit if read == table.number else "s") or _infer_unit(numbers[0], step, rate_hz)
+    if unit is None:
+        raise _NoClock(f"steps of {step:g} could be seconds, milliseconds or a count")
+    unit_s = SECONDS_PER_UNIT[unit]
+    step_s = step * unit_s
+    if not MIN_RATE_HZ <= 1 / step_s <= MAX_RATE_HZ:
+        raise _NoClock(f"{1 / step_s:.3g} samples a second cannot be a breathing waveform")
+    if np.median(np.diff(np.unique(numbers))) * unit_s > MAX_SPREAD_S:
+        raise _NoClock("the times are too coarse", "save them with seconds")
     if read is _time_of_day:
-        return Clock(read, unit_s, 1 / found_hz, DAY_S if cells[0].count(":") > 1 else HOUR_S)
+        return Clock(read, unit_s, step_s, HOUR_S if _MINUTES.fullmatch(cells[0]) else DAY_S)
     is_naive = read is _iso_time and not re.search(r"(Z|[-+]\d\d(:?\d\d)?)$", cells[0])
-    return Clock(read, unit_s, 1 / found_hz, is_unix=_is_unix(numbers[0] * unit_s) and not is_naive)
+    return Clock(read, unit_s, step_s, is_unix=_is_unix(numbers[0] * unit_s) and not is_naive)
 
 
 def _readable(read: Callable[[str], float | None], cells: Sequence[str]) -> Floats:
@@ -97,10 +106,8 @@ def _mean_step(numbers: Floats) -> float | None:
     steps, n_rows = np.diff(numbers[firsts]), np.diff(firsts)
     if not len(steps) or np.median(steps) <= 0:
         return None
-    is_usual = (steps > 0) & (steps <= GAP_STEPS * np.percentile(steps, 95, method="lower")) | (
-        len(steps) == 1
-    )
-    return float(steps[is_usual].sum() / n_rows[is_usual].sum()) if is_usual.any() else None
+    is_usual = (steps > 0) & (steps <= GAP_STEPS * np.percentile(steps[steps > 0], 95, method="lower"))
+    return float(steps[is_usual].sum() / n_rows[is_usual].sum())
 
 
 def _is_unix(time_s: float) -> bool:
@@ -127,10 +134,10 @@ def _iso_time(cell: str) -> float | None:
 
 def _time_of_day(cell: str) -> float | None:
     """Any date beside the time is ignored, so the order of its day and month does not matter."""
-    match = _TIME_OF_DAY.search(cell)
+    match = _TIME_OF_DAY.search(f"0:{cell}" if _MINUTES.fullmatch(cell) else cell)
     if match is None:
         return math.nan if cell.lower() in MISSING else None
-    hours = int(match[1] or 0)
+    hours = int(match[1])
     if match[4]:
         hours = hours % 12 + 12 * (match[4].upper() == "PM")
     return hours * HOUR_S + int(match[2]) * 60 + float(match[3].replace(",", "."))

@@ -98,7 +98,6 @@ class _Finder:
         self._head = head
         self._names = table.header or ("",) * table.n_columns
         self._words = [_words(name) for name in self._names]
-        # As the whole name, "V" or "data" is left over as nothing, which matches no role.
         self._keys = [
             " ".join(word for word in words if word not in _SIGNAL_QUALIFIERS) for words in self._words
         ]

@@ -7,18 +7,16 @@ from collections.abc import Iterator, Sequence
 
 from breathwise.arrays import Floats
 from breathwise.sensor.samples import LabelSpan
-
-# Exports put an apostrophe before these, so that a spreadsheet does not take the text for a formula.
-_GUARDED_STARTS = ("'=", "'+", "'-", "'@", "''")
+from breathwise.spreadsheet import from_text
 
 
 def cell_text(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell[1:] if cell.startswith(_GUARDED_STARTS) else cell)
+    return unicodedata.normalize("NFC", from_text(cell))
 
 
 def spelling_key(cell: str) -> str:
-    """The same for texts that differ only in letter case or character width."""
-    return unicodedata.normalize("NFKC", cell_text(cell)).casefold()
+    """The same for texts that differ only in letter case, character width or a full stop."""
+    return unicodedata.normalize("NFKC", cell_text(cell)).casefold().rstrip(".")
 
 
 class SpanCollector:

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 from pathlib import Path
+from uuid import UUID
 
 import numpy as np
 
 from breathwise.arrays import Floats
 from breathwise.errors import InputError
-from breathwise.sensor.delimited import Delimited, Row, open_delimited
+from breathwise.sensor.delimited import Delimited, Row, find_thousands, open_delimited
 from breathwise.sensor.protocols.decoder import SIMULATED_MARK
 from breathwise.sensor.recording.clocks import MAX_RATE_HZ, MIN_RATE_HZ, Clock, find_clock
 from breathwise.sensor.recording.columns import column_name, find_columns
@@ -86,7 +87,7 @@ class _Reader:
         (line, cells), columns = stretch.first_row, self._columns
         is_marked = any(title.endswith(SIMULATED_MARK) for title in self._table.titles)
         return Recording(
-            id=stretch.digest.hexdigest()[:32],
+            id=str(UUID(bytes=stretch.digest.digest()[:16])),
             source=str(self._table.path),
             chunks=partial(self._chunks, line),
             person=None if columns.person is None else cell_text(cells[columns.person]) or None,
@@ -123,18 +124,20 @@ class _Reader:
         return Block(np.array([line for line, _ in rows]), time, values, list(labels) or [()] * len(rows))
 
     def _numbers(self, rows: list[Row], column: int, read: Callable[[str], float | None]) -> Floats:
-        numbers = np.array(
-            [math.inf if (number := read(cells[column])) is None else number for _, cells in rows]
-        )
-        is_wrong = np.abs(numbers) > MAX_MAGNITUDE
-        if is_wrong.any():
-            line, cells = rows[int(is_wrong.argmax())]
-            raise InputError(
-                f"{self._table.path}, line {line}: {cells[column][:40]!r} in column "
-                f"{column_name(self._table, column)!r} is not a number like those around it; "
-                "mend it, empty the cell to skip the sample, or choose other --columns"
-            )
+        cells = [row_cells[column] for _, row_cells in rows]
+        numbers = np.array([math.inf if number is None else number for number in map(read, cells)])
+        if (is_wrong := np.abs(numbers) > MAX_MAGNITUDE).any():
+            complaint = "is not a plain number or time; mend it, or empty the cell to skip the sample"
+            raise self._fault(rows[int(is_wrong.argmax())], column, complaint)
+        if (index := find_thousands(cells)) is not None:
+            raise self._fault(rows[index], column, "has a thousands separator; save the numbers without one")
         return numbers
+
+    def _fault(self, row: Row, column: int, complaint: str) -> InputError:
+        (line, cells), name = row, column_name(self._table, column)
+        return InputError(
+            f"{self._table.path}, line {line}: {cells[column][:40]!r} in column {name!r} {complaint}"
+        )
 
 
 def _samples(block: Block) -> Samples:

@@ -9,10 +9,9 @@ import numpy as np
 from breathwise.arrays import Bools, Floats, Ints
 from breathwise.errors import InputError
 from breathwise.sensor.receiver import TIME_DECIMALS
-from breathwise.sensor.recording.clocks import Clock
+from breathwise.sensor.recording.clocks import MAX_SPREAD_S, Clock
 
 MAX_JITTER_S = 0.25
-MAX_SPREAD_S = 1.5  # times kept to whole seconds are spread; a longer step is a gap
 MAX_REPEATS = 40_000
 MAX_DURATION_S = 366 * 86_400
 
