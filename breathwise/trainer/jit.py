@@ -21,4 +21,4 @@ def kernel(function: Function) -> Function:
 
 def subkernel(function: Function) -> Function:
     """Compile a part of a kernel. It cannot allocate, which spares it reference counting on every array."""
-    return cast("Function", njit(_nrt=False, **_OPTIONS)(function))
+    return cast("Function", njit(**_OPTIONS | {"_nrt": False})(function))

@@ -14,6 +14,8 @@ from breathwise.trainer.hefca.evolution import PERIOD_GENERATIONS, Evolution
 from breathwise.trainer.hefca.sample import class_quotas
 from breathwise.trainer.hefca.state import Limits
 from breathwise.trainer.hefca.terms import encode
+from breathwise.trainer.hefca.tuning import tune
+from breathwise.trainer.pruning import prune
 from breathwise.trainer.rule_classifier import RuleClassifier, TrainingSet
 
 
@@ -35,7 +37,8 @@ class HEFCAClassifier(RuleClassifier):
     balanced : bool
         Let every class count the same, however few its rows.
     tune : bool
-        After evolving, adjust the rules' weights and the terms' positions. False gives the paper's algorithm.
+        After evolving, adjust the rules' weights and the terms' positions, then drop the rules and conditions
+        that change no decision on the training rows. False gives the paper's algorithm.
     progress : callable or None
         Called now and then with the generations done and `n_generations`.
     random_state : int, RandomState or None
@@ -88,7 +91,8 @@ class HEFCAClassifier(RuleClassifier):
                 evolution.run_period(n_done, helpers)
                 if self.progress is not None:
                     self.progress(n_done, self.n_generations)
-        return RuleTable(evolution.champion_rules(), training.ranges, training.class_counts, "winner")
+        table = RuleTable(evolution.champion_rules(), training.ranges, training.class_counts, "winner")
+        return prune(tune(table, training, row_weights), training.rows) if self.tune else table
 
     def _check_parameters(self) -> None:
         counts = {

@@ -19,10 +19,11 @@ PERIOD_GENERATIONS = 50
 MAX_CELLS_PER_CALL = 1 << 31
 
 
-class _Champion(NamedTuple):
-    errors: float
+class _Candidate(NamedTuple):
     genes: Genes
     facts: Records
+    is_right: Bools
+    errors: float
 
 
 class Evolution:
@@ -51,7 +52,7 @@ class Evolution:
         n_ready, n_begun, n_finished = (unshared_zeros(1, np.int64) for _ in range(3))
         n_ready += limits.population_size
         self._schedule = Schedule(n_ready, n_begun, n_finished, int(random.integers(1 << 62)))
-        self._champion = _Champion(np.inf, self._rules.genes[:0], self._rules.facts[:0])
+        self._champion = self._judge_best(refit=False)
 
     def champion_rules(self) -> tuple[Rule, ...]:
         return tuple(
@@ -62,16 +63,14 @@ class Evolution:
     def run_period(self, last_generation: int, helpers: Executor) -> None:
         """Breed up to and including `last_generation`; the seeded population is generation 0."""
         self._breed_until((last_generation + 1) * self._limits.population_size, helpers)
-        best = self._population.ranking[0]
-        slots = self._population.slots[best, : self._population.sizes[best]]
-        genes, facts = self._rules.genes[slots], self._rules.facts[slots]
-        is_right = self._is_right(genes, facts)
-        errors = self._row_weights[~is_right].sum()
-        if errors <= self._champion.errors:
-            self._champion = _Champion(errors, genes, facts)
+        # A sample leans to small classes and hard rows, so weights from all rows may serve the best rules better.
+        as_bred, refitted = self._judge_best(refit=False), self._judge_best(refit=True)
+        challenger = min(as_bred, refitted, key=lambda candidate: candidate.errors)
+        if challenger.errors <= self._champion.errors:
+            self._champion = challenger
         else:
             self._put_back_champion()
-        self._selection.record(is_right)
+        self._selection.record(as_bred.is_right)
         self._change_sample()
 
     def _breed_until(self, n_children: int, helpers: Executor) -> None:
@@ -89,11 +88,15 @@ class Evolution:
             for call in calls:
                 call.result()
 
-    def _is_right(self, genes: Genes, facts: Records) -> Bools:
-        firing, winners = aligned_zeros(2, self._all_rows.memberships.shape[1])
-        apply_rules(self._all_rows, genes, facts, self._benches[0].terms, firing, winners)
-        is_right: Bools = winners[self._row_lanes] & WRONG == 0
-        return is_right
+    def _judge_best(self, refit: bool) -> _Candidate:
+        best = self._population.ranking[0]
+        slots = self._population.slots[best, : self._population.sizes[best]]
+        genes, facts = self._rules.genes[slots], self._rules.facts[slots]
+        vectors = aligned_zeros(2, self._all_rows.memberships.shape[1])
+        apply_rules(self._all_rows, genes, facts, self._benches[0].terms, vectors, refit)
+        is_right = vectors[0, self._row_lanes] & WRONG == 0
+        is_kept = facts["weight"] > 0
+        return _Candidate(genes[is_kept], facts[is_kept], is_right, self._row_weights[~is_right].sum())
 
     def _put_back_champion(self) -> None:
         population = self._population

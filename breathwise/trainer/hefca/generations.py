@@ -6,7 +6,14 @@ from breathwise.arrays import Ints
 from breathwise.trainer.hefca import atomics
 from breathwise.trainer.hefca.breeding import cross, found, mutate, select_rank
 from breathwise.trainer.hefca.dice import start_stream
-from breathwise.trainer.hefca.firing import compete, find_degrees, list_terms, reject_all, weigh
+from breathwise.trainer.hefca.firing import (
+    compete,
+    find_consequent,
+    find_degrees,
+    list_terms,
+    reject_all,
+    weigh,
+)
 from breathwise.trainer.hefca.lanes import Vector
 from breathwise.trainer.hefca.michigan import michigan_step
 from breathwise.trainer.hefca.operators import (
@@ -126,12 +133,21 @@ def reassess(sample: Sample, rules: Rules, population: Population, bench: Bench,
 
 @kernel
 def apply_rules(
-    sample: Sample, genes: Genes, facts: Records, terms: Ints, firing: Vector, winners: Vector
+    sample: Sample, genes: Genes, facts: Records, terms: Ints, vectors: Vector, refit: bool
 ) -> None:
-    """Find the winners of rules on another sample than the one that gave them their classes and weights."""
+    """Put the winners of rules on any sample in `vectors[0]`. `refit` first renews their classes and weights."""
+    winners, firing = vectors[0], vectors[1]
     reject_all(winners)
-    for rule in range(len(genes)):
-        label = facts[rule]["label"]
-        find_degrees(sample.memberships, terms, list_terms(genes[rule], sample.term_starts, terms), firing)
-        weigh(firing, facts[rule]["weight"], sample.class_starts[label], sample.class_starts[label + 1])
-        compete(winners, firing)
+    for index in range(len(genes)):
+        rule = facts[index]
+        find_degrees(sample.memberships, terms, list_terms(genes[index], sample.term_starts, terms), firing)
+        if refit:
+            rule["label"], rule["weight"] = find_consequent(firing, sample.class_starts)
+        if rule["weight"] > 0:
+            weigh(
+                firing,
+                rule["weight"],
+                sample.class_starts[rule["label"]],
+                sample.class_starts[rule["label"] + 1],
+            )
+            compete(winners, firing)

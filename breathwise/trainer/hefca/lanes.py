@@ -136,8 +136,6 @@ def accumulate(builder: Any, sums: Any, lanes: Any) -> Any:
 
 @instruction(types.int64, _BLOCK)
 def total(builder: Any, sums: Any) -> Any:
-    """All that was accumulated, which must be below 2 ** 32."""
-    name = f"llvm.vector.reduce.add.v{_LANE_PAIRS.count}i{_LANE_PAIRS.element.width}"
-    return builder.zext(
-        _call(builder, name, _LANE_PAIRS.element, builder.bitcast(sums, _LANE_PAIRS)), _INTEGER
-    )
+    """All that was accumulated, from at most 32,768 blocks."""
+    wide = builder.zext(builder.bitcast(sums, _LANE_PAIRS), ir.VectorType(_INTEGER, _LANE_PAIRS.count))
+    return _call(builder, f"llvm.vector.reduce.add.v{_LANE_PAIRS.count}i{_INTEGER.width}", _INTEGER, wide)
