@@ -12,6 +12,7 @@ from serial.tools.list_ports import comports
 
 from breathwise.sensor.port import Port, UnsupportedBaud, stable_names
 from breathwise.sensor.protocols import AUTO
+from breathwise.sensor.protocols.text import TextDecoder
 from breathwise.sensor.receiver import Receiver
 from breathwise.sensor.samples import Samples
 from breathwise.sensor.watchdog import START_UP_S
@@ -22,6 +23,8 @@ JUNK_S = 1.5
 MEASURED_S = 3.0
 KEPT_BYTES = 4096
 READABLE_SHARE = 0.95
+MAX_BAD_SHARE = 0.5
+MAX_TEXT_RATE_HZ = 2000
 
 SILENCE_CAUSES = """nothing arrives. The usual causes:
   - power: a bare LD6002 needs a 3.3 V supply rated 1 A, and an R60ABD1 needs 5 V
@@ -150,4 +153,9 @@ def _measure(port: Port, receiver: Receiver, chunks: list[Samples], baud: int) -
         return Finding(baud, decoder.kind, reports=reports, problem=problem)
     steps_s = np.diff(np.concatenate([chunk.time_s for chunk in chunks]))
     rate_hz = round(float(1 / steps_s[steps_s <= 5 * np.median(steps_s)].mean()), 1)
+    counters = receiver.counters()
+    is_erratic = counters["clock_restarts"] > 1 or counters["bad_frames"] > MAX_BAD_SHARE * counters["frames"]
+    if decoder.kind == TextDecoder.kind and (is_erratic or rate_hz > MAX_TEXT_RATE_HZ):
+        problem = "it prints numbers, but each line must start with the time in milliseconds: `millis,i,q`"
+        return Finding(baud, problem=problem)
     return Finding(baud, decoder.kind, rate_hz, chunks[-1].n_channels, decoder.is_simulated, reports)

@@ -25,8 +25,8 @@ EVEN_STEP_RATIO = 4
 RECENT_VALUES = 32
 CUT_VALUE_SPREADS = 4
 
-# The bounded digits keep every number finite.
-_VALUE = rb"[ \t]*([-+]?(?:\d{1,30}(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d{1,2})?)[ \t]*"
+# The bounded digits keep every value finite, even as the float32 that a session stores.
+_VALUE = rb"[ \t]*([-+]?(?:\d{1,18}(?:\.\d*)?|\.\d+)(?:[eE](?:-\d+|\+?[01]?\d))?)[ \t]*"
 _LINE = re.compile(rb"[ \t]*(\d{1,15}(?:\.\d*)?)[ \t]*," + _VALUE + rb"(?:," + _VALUE + rb")?")
 _MARK = SIMULATED_MARK.encode()
 
