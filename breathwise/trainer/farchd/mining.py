@@ -14,8 +14,8 @@ from breathwise.trainer.farchd.items import ALWAYS, MAX_CONDITIONS, Items
 from breathwise.trainer.jit import kernel, subkernel
 
 MIN_CONFIDENCE = 0.4
-# Item sets times rows, for one class: about a minute of mining.
-MAX_WORK = 2e11
+# Item sets times rows, for one class. Screening so many can take minutes.
+MAX_WORK = 1e10
 # An item set costs this many rows' worth of time before its first row is summed.
 SET_OVERHEAD_ROWS = 100
 BATCH_SETS = 500_000

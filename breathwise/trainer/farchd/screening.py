@@ -1,21 +1,30 @@
 """Stage 2: weighted relative accuracy picks a small pool of candidates that covers each class."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from breathwise.arrays import Floats, Ints
-from breathwise.trainer.farchd.degrees import WORK_PER_CALL, degree_sum, other_sum
-from breathwise.trainer.farchd.items import Rules
+from breathwise.trainer.farchd.degrees import WORK_PER_CALL, ItemSet, degree_sum
+from breathwise.trainer.farchd.items import ALWAYS, Rules
 from breathwise.trainer.farchd.mining import Candidates, Tree, mine
 from breathwise.trainer.jit import kernel, subkernel
 
-# A row weighs 1, then 1/2, and nothing once this many rules of the pool cover it.
-TIMES_COVERED = 2
+# The authors' k = 2: a row weighs 1, then 1/2, and nothing once two rules of the pool cover it.
+WEIGHT_STEP = 0.5
 # A class with more candidates than this is screened before mining goes on, which bounds the memory.
 MAX_CANDIDATES = 500_000
 NEGLIGIBLE = 1e-10
 NONE_LEFT = -1
+
+
+class _RowsLeft(NamedTuple):
+    """The rows that still weigh something: the first `size[0]` columns. Most leave within a few picks."""
+
+    memberships: Floats
+    weights: Floats
+    size: Ints
 
 
 def mine_pool(trees: Iterable[Tree], partition: Ints, depth: int) -> Rules:
@@ -25,18 +34,23 @@ def mine_pool(trees: Iterable[Tree], partition: Ints, depth: int) -> Rules:
     return Rules(items, np.arange(len(pools)).repeat([len(pool.items) for pool in pools]), confidences)
 
 
-def screen(tree: Tree, candidates: Candidates) -> Candidates:
+def screen(tree: Tree, partition: Ints, candidates: Candidates) -> Candidates:
     """The pool of one class, in the order picked."""
     n_rows = tree.memberships.shape[1]
-    weights, ceilings = np.ones(n_rows), candidates.own_sums.copy()
-    picks = np.empty(min(len(ceilings), TIMES_COVERED * n_rows), np.intp)
-    picks_per_call = max(1, WORK_PER_CALL // max(len(ceilings) * n_rows, 1))
-    n_picked = 0
-    while n_picked < len(picks):
-        n_new = _pick(tree, candidates, weights, ceilings, picks[n_picked : n_picked + picks_per_call])
+    used = np.concatenate([[ALWAYS], partition])
+    places = np.empty(len(tree.memberships), np.intp)
+    places[used] = np.arange(len(used))
+    own = _all_rows(tree.memberships[used, tree.start : tree.stop])
+    others = _all_rows(np.hstack([tree.memberships[used, : tree.start], tree.memberships[used, tree.stop :]]))
+    prior = (tree.stop - tree.start) / n_rows
+    # The ceilings start as the plain sums, and the items are counted among the `used` ones.
+    running = Candidates(places[candidates.items], candidates.confidences, candidates.own_sums.copy())
+    picks = np.empty(len(running.items), np.intp)
+    picks_per_call = max(1, WORK_PER_CALL // max(len(picks) * n_rows, 1))
+    n_picked, n_new = 0, picks_per_call
+    while n_new == picks_per_call:
+        n_new = _pick(running, own, others, prior, picks[n_picked : n_picked + picks_per_call])
         n_picked += n_new
-        if n_new < picks_per_call:
-            break
     picks = picks[:n_picked]
     return Candidates(candidates.items[picks], candidates.confidences[picks], candidates.own_sums[picks])
 
@@ -45,9 +59,9 @@ def _class_pool(tree: Tree, partition: Ints, depth: int) -> Candidates:
     batches: list[Candidates] = []
     for batch in mine(tree, partition, depth):
         if sum(len(earlier.items) for earlier in batches) > MAX_CANDIDATES:
-            batches = [screen(tree, _joined(batches))]
+            batches = [screen(tree, partition, _joined(batches))]
         batches.append(batch)
-    return screen(tree, _joined(batches))
+    return screen(tree, partition, _joined(batches))
 
 
 def _joined(batches: list[Candidates]) -> Candidates:
@@ -56,59 +70,62 @@ def _joined(batches: list[Candidates]) -> Candidates:
     return Candidates(*(np.concatenate(column) for column in zip(*batches, strict=True)))
 
 
+def _all_rows(memberships: Floats) -> _RowsLeft:
+    return _RowsLeft(memberships, memberships[ALWAYS].copy(), np.array(memberships.shape[1:]))
+
+
 @kernel
-def _pick(tree: Tree, candidates: Candidates, weights: Floats, ceilings: Floats, picks: Ints) -> int:
+def _pick(running: Candidates, own: _RowsLeft, others: _RowsLeft, prior: float, picks: Ints) -> int:
     """Fill `picks` until the class is covered or no candidate is left. Returns how many were picked."""
     for n_picked in range(len(picks)):
-        best = _best_candidate(tree, candidates, weights, ceilings)
+        best = _best_candidate(running, own, others, prior) if own.size[0] else NONE_LEFT
         if best == NONE_LEFT:
             return n_picked
         picks[n_picked] = best
-        ceilings[best] = 0
-        _discount(tree.memberships, candidates.items[best], weights)
+        running.own_sums[best] = 0
+        items = running.items[best, 0], running.items[best, 1], running.items[best, 2]
+        _discount(own, items)
+        _discount(others, items)
     return len(picks)
 
 
 @subkernel
-def _best_candidate(tree: Tree, candidates: Candidates, weights: Floats, ceilings: Floats) -> int:
+def _best_candidate(running: Candidates, own: _RowsLeft, others: _RowsLeft, prior: float) -> int:
     """The earliest candidate with the largest confidence times weighted relative accuracy.
 
     Weights only fall, so a candidate's last weighted sum over the class is a ceiling on its present one.
     Most candidates could not win even with that sum and no row of another class, and are passed over.
     The class's total weight divides every score alike and is left out.
     """
-    prior = (tree.stop - tree.start) / len(weights)
-    best, best_score = NONE_LEFT, -np.inf
-    if not _any_left(weights[tree.start : tree.stop]):
-        return best
-    for index in range(len(ceilings)):
-        confidence = candidates.confidences[index]
-        least_useful = max(best_score, NEGLIGIBLE * (1 - prior))
-        if confidence * ceilings[index] * (1 - prior) <= least_useful:
+    best, best_score, needed = NONE_LEFT, -np.inf, NEGLIGIBLE
+    for index in range(len(running.items)):
+        confidence = running.confidences[index]
+        if confidence * running.own_sums[index] < needed:
             continue
-        items = candidates.items[index, 0], candidates.items[index, 1], candidates.items[index, 2]
-        own = ceilings[index] = degree_sum(tree.memberships, items, weights, tree.start, tree.stop)
-        if confidence * own * (1 - prior) <= least_useful:
+        items = running.items[index, 0], running.items[index, 1], running.items[index, 2]
+        own_sum = running.own_sums[index] = _weighted_sum(own, items)
+        if confidence * own_sum < needed:
             continue
-        other = other_sum(tree.memberships, items, weights, tree.start, tree.stop)
-        score = confidence * own * (own / (own + other) - prior)
+        score = confidence * own_sum * (own_sum / (own_sum + _weighted_sum(others, items)) - prior)
         if score > best_score:
-            best, best_score = index, score
+            best, best_score, needed = index, score, max(score / (1 - prior), NEGLIGIBLE)
     return best
 
 
 @subkernel
-def _any_left(weights: Floats) -> bool:
-    is_left = False
-    for row in range(len(weights)):
-        is_left |= weights[row] > 0
-    return is_left
+def _weighted_sum(rows: _RowsLeft, items: ItemSet) -> float:
+    return degree_sum(rows.memberships, items, rows.weights, np.intp(0).item(), rows.size[0])
 
 
 @subkernel
-def _discount(memberships: Floats, items: Ints, weights: Floats) -> None:
-    """Lower the weight of every row that the rule touches, whatever its class."""
-    first, second, third = memberships[items[0]], memberships[items[1]], memberships[items[2]]
-    for row in range(len(weights)):
-        is_touched = first[row] * second[row] * third[row] > 0
-        weights[row] = max(weights[row] - is_touched / TIMES_COVERED, 0.0)
+def _discount(rows: _RowsLeft, items: ItemSet) -> None:
+    """Lower the weight of each row that the rule touches. The last row takes the place of one that leaves."""
+    memberships, weights = rows.memberships, rows.weights
+    for row in range(rows.size[0] - 1, -1, -1):
+        if memberships[items[0], row] * memberships[items[1], row] * memberships[items[2], row] > 0:
+            weights[row] -= WEIGHT_STEP
+        if weights[row] == 0:
+            last = rows.size[0] = rows.size[0] - 1
+            weights[row] = weights[last]
+            for item in range(len(memberships)):
+                memberships[item, row] = memberships[item, last]
