@@ -1,0 +1,42 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from breathwise.dashboard.terminal import reading_line
+from breathwise.messages.reports import Reading
+from tests.dashboard.examples import RULE, no_answer, prediction, reading
+
+
+def line(**changes):
+    return reading_line(Reading.model_validate(reading(**changes)))
+
+
+def test_a_line_gives_the_rate_and_the_deciding_rule():
+    assert line(person="Zoë").split(maxsplit=1)[1] == (
+        f"desk (Zoë)  breathing    19.4/min  quality 0.71  arousal: stressed 82% by rule: {RULE}"
+    )
+
+
+def test_each_task_says_who_decided_or_why_nobody_did():
+    predictions = {
+        "liked": prediction(label="yes", decided_by="assistant", rule=None, trained_on="simulated"),
+        "listened": no_answer("no rule applies"),
+    }
+    assert line(predictions=predictions).endswith(
+        "liked (simulated model): yes 82% by the assistant  listened: unknown, no rule applies"
+    )
+
+
+def test_what_is_unknown_is_not_printed_as_a_number():
+    text = line(status="no_signal", rate_bpm=None, quality=None, time=None)
+    assert text.split() == ["--:--:--", "desk", "no", "signal", "-/min", "quality", "-"]
+
+
+def test_an_escape_sequence_is_spelt_out():
+    assert r"\x1b[2J\n" in line(device="\x1b[2J\n")
+
+
+@given(st.text(st.characters(max_codepoint=0x2100, codec="utf-8")))
+def test_no_text_from_the_network_reaches_the_terminal_as_a_control_character(text):
+    predictions = {text: prediction(label=text, rule=text), "other": no_answer(text)}
+    assert line(device=text, person=text, time=text, predictions=predictions).isprintable()
+    assert line(status=text).isprintable()
