@@ -6,6 +6,10 @@ from breathwise.models.manifest import Manifest, Scores
 from breathwise.models.model import Model
 
 METHOD_WORDS = {"majority": "constant guess"}
+GATE_WORDS = {
+    "fitted": "the winning rule is reliable, strong and ahead of its closest rival",
+    "strength": "the winning rule is strong",
+}
 SIMULATED_NOTICE = (
     "SIMULATED: this model learned from simulated people. Its rules and scores say nothing about real ones."
 )
@@ -64,10 +68,7 @@ def _voting(manifest: Manifest) -> Iterator[str]:
         rows = "every row" if manifest.assist_share else "only the rows to which no rule applies"
         yield f"The assistant ({manifest.assistant.name}) decides {rows}."
     else:
-        sureness = "the winning rule's strength"
-        if gate.kind == "fitted":
-            sureness = "the winning rule's record, its strength and its lead over the closest rival"
-        yield f"Gate: {sureness} tell{'s' * (gate.kind == 'strength')} how sure the rules are."
+        yield f"The rules are as sure as {GATE_WORDS[gate.kind]}."
         yield (
             f"They decide the surest {1 - manifest.assist_share:.0%} or so of rows, and the assistant "
             f"({manifest.assistant.name}) the rest."

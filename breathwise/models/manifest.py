@@ -61,7 +61,7 @@ class Manifest(Record):
     feature_version: int | None
     trained_on: TrainedOn
     sessions: tuple[str, ...]
-    fingerprints: tuple[str, ...]
+    fingerprints: tuple[str, ...] = ()
     scores: Scores | None
     assist_share: Annotated[float, Field(ge=0, le=1)]
     gate: Gate

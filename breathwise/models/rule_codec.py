@@ -60,6 +60,7 @@ def unpack_rules(content: bytes) -> RuleTable:
     _require(all(a < b <= MAX_LEVELS for a, b in zip(levels, n_levels, strict=True)), "a term is unknown")
     _require(all(label < len(class_counts) for label in labels + rivals), "a rule names no class")
     _require(len(set(map(int.__eq__, labels, rivals))) < 2, "only some rules name a rival")
+    _require(all(abs(shift) <= 1 for shift in shifts), "a term is moved by more than a step")
     _require(all(0 <= weight <= 1 for weight in weights), "a weight is not between 0 and 1")
 
     terms: Iterator[Condition] = map(

@@ -7,29 +7,26 @@ from collections.abc import Sequence
 from breathwise.models.manifest import Feature
 from breathwise.models.rule_table import Condition, Rule, RuleTable
 
-# By the number of terms that span a feature. No phrase stands twice, and narrower ends sound more extreme.
-TERM_WORDS = {
-    2: ("on the low side", "on the high side"),
-    3: ("low", "medium", "high"),
-    4: ("very low", "somewhat low", "somewhat high", "very high"),
-    5: ("extremely low", "fairly low", "mid-range", "fairly high", "extremely high"),
-    6: ("near its lowest", "rather low", "slightly low", "slightly high", "rather high", "near its highest"),
-    7: ("at its lowest", "quite low", "a bit low", "middling", "a bit high", "quite high", "at its highest"),
-}
+# Words follow where a term lies after tuning. Places are shares of the range, counted from the nearer end.
+# A term that reaches an end is named by how far from it it stops holding; any other, by its peak.
+END_WORDS = ((0.14, "extremely {}"), (0.2, "very {}"), (0.4, "{}"), (math.inf, "on the {} side"))
+INNER_WORDS = ((0.2, "quite {}"), (0.29, "fairly {}"), (0.42, "somewhat {}"), (math.inf, "mid-range"))
+BROAD_LEVELS = 3
 # Numbers are shown to about a hundredth of their feature's range.
 RANGE_DIGITS = 2
-MAX_EXTRA_DIGITS = 15
 
 
 class Wording:
+    """No two terms of a feature read alike."""
+
     def __init__(self, table: RuleTable, features: Sequence[Feature], classes: Sequence[str]) -> None:
         self._table, self._features, self._classes = table, features, classes
-        namesakes = defaultdict(list)
-        for term in {term for rule in table.rules for term in rule.conditions}:
-            namesakes[term.feature, self._plain_words(term)].append(term)
-        self._words: dict[Condition, str] = {}
-        for (_, words), terms in namesakes.items():
-            self._words |= self._told_apart(words, terms)
+        terms = sorted({term for rule in table.rules for term in rule.conditions})
+        self._words = {term: self._plain_words(term) for term in terms}
+        for namesakes in self._namesakes():
+            self._words |= {term: f"{self._words[term]} ({self._bounds(term)})" for term in namesakes}
+        for namesakes in self._namesakes():
+            self._words |= {term: f"{self._words[term]} #{n}" for n, term in enumerate(namesakes, start=1)}
 
     def condition(self, term: Condition) -> str:
         return f"{self._features[term.feature].words} is {self._words[term]}"
@@ -42,39 +39,40 @@ class Wording:
     def span(self, term: Condition) -> str | None:
         """Where a numeric term holds at least half, in its feature's unit."""
         feature = self._features[term.feature]
-        if feature.values is not None:
-            return None
-        low, high = self._table.ranges[term.feature]
-        start, end = self._value(term, -0.5), self._value(term, 0.5)
-        start_text, end_text = self._number(term, start), self._number(term, end)
-        if start <= low:
-            return "any value" if end >= high else f"up to {end_text} {feature.unit}".rstrip()
-        text = f"from {start_text}" if end >= high else f"{start_text} to {end_text}"
-        return f"{text} {feature.unit}".rstrip()
+        return None if feature.values is not None else f"{self._bounds(term)} {feature.unit}".rstrip()
+
+    def _namesakes(self) -> list[list[Condition]]:
+        by_words = defaultdict(list)
+        for term, words in self._words.items():
+            if self._features[term.feature].values is None:
+                by_words[term.feature, words].append(term)
+        return [terms for terms in by_words.values() if len(terms) > 1]
 
     def _plain_words(self, term: Condition) -> str:
         values = self._features[term.feature].values
         if values is not None:
             return values[term.level]
-        if term.n_levels in TERM_WORDS:
-            return TERM_WORDS[term.n_levels][term.level]
-        return f"about {self._number(term, self._value(term))}"
+        start, peak, end = _places(term)
+        if (start <= 0) != (end >= 1):
+            side, place, phrases = ("low", end, END_WORDS) if start <= 0 else ("high", 1 - start, END_WORDS)
+        else:
+            side, place, phrases = "low" if peak < 0.5 else "high", min(peak, 1 - peak), INNER_WORDS
+        words = next(phrase for limit, phrase in phrases if place < limit).format(side)
+        return "medium" if words == "mid-range" and term.n_levels <= BROAD_LEVELS else words
 
-    def _told_apart(self, words: str, terms: list[Condition]) -> dict[Condition, str]:
-        """Tuning moves a term differently for each pair of classes; the peaks then tell the copies apart."""
-        if len(terms) == 1 or self._features[terms[0].feature].values is not None:
-            return dict.fromkeys(terms, words)
-        for extra_digits in range(MAX_EXTRA_DIGITS):
-            peaks = {term: self._number(term, self._value(term), extra_digits) for term in terms}
-            if len(set(peaks.values())) == len(terms):
-                break
-        return {term: f"{words} (near {peak})" for term, peak in peaks.items()}
-
-    def _value(self, term: Condition, steps_from_peak: float = 0.0) -> float:
-        low, high = self._table.ranges[term.feature]
-        return low + (high - low) * (term.level + term.shift + steps_from_peak) / max(term.n_levels - 1, 1)
-
-    def _number(self, term: Condition, value: float, extra_digits: int = 0) -> str:
+    def _bounds(self, term: Condition) -> str:
         low, high = self._table.ranges[term.feature]
         magnitude = math.floor(math.log10(high - low)) if 0 < high - low < math.inf else 0
-        return f"{value:z.{max(RANGE_DIGITS - magnitude, 0) + extra_digits}f}"
+        start, _, end = _places(term)
+        first, last = (
+            f"{low + (high - low) * at:z.{max(RANGE_DIGITS - magnitude, 0)}f}" for at in (start, end)
+        )
+        if (start <= 0) == (end >= 1):
+            return f"{first} to {last}"
+        return f"up to {last}" if start <= 0 else f"from {first}"
+
+
+def _places(term: Condition) -> tuple[float, float, float]:
+    """Where a term starts to hold half, peaks, and stops holding half, as shares of its feature's range."""
+    peak, n_steps = term.level + term.shift, max(term.n_levels - 1, 1)
+    return (peak - 0.5) / n_steps, peak / n_steps, (peak + 0.5) / n_steps

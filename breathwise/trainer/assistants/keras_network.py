@@ -1,5 +1,7 @@
 """The voting paper's network, in Keras. TensorFlow is imported only when one is fitted."""
 
+import logging
+import os
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -19,7 +21,7 @@ MAX_SEED = 2**31 - 1
 
 
 class KerasNetwork(ClassifierMixin, BaseEstimator):
-    """Sigmoid layers and a softmax on features scaled to [0, 1], trained by Adam with a decaying rate.
+    """Sigmoid layers and a softmax, trained by Adam with a decaying rate.
 
     The defaults are the paper's recipe for its benchmark tables.
     """
@@ -37,12 +39,13 @@ class KerasNetwork(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        _quieten_tensorflow()
         import keras
 
         rows, targets = validate_data(self, X, y, dtype=np.float32)
         self.classes_, labels = np.unique(targets, return_inverse=True)
         random = check_random_state(self.random_state)
-        self.network_ = self._layers(rows, random)
+        self.network_ = self._layers(random)
         rate = keras.optimizers.schedules.InverseTimeDecay(self.learning_rate, 1, DECAY_PER_STEP)
         batches = self._batches(rows, labels, random)
         # All steps run in one call into TensorFlow: a call per batch would cost more than the batch.
@@ -63,19 +66,16 @@ class KerasNetwork(ClassifierMixin, BaseEstimator):
         predicted: NDArray[Any] = self.classes_[likeliest]
         return predicted
 
-    def _layers(self, rows: Floats, random: np.random.RandomState) -> Any:
+    def _layers(self, random: np.random.RandomState) -> Any:
         import keras
 
         def dense(units: int, activation: str) -> Any:
             start = keras.initializers.GlorotUniform(random.randint(MAX_SEED))
             return keras.layers.Dense(units, activation, kernel_initializer=start)
 
-        lows, widths = rows.min(axis=0), np.ptp(rows, axis=0)
-        widths[widths == 0] = 1
         return keras.Sequential(
             [
-                keras.Input(rows.shape[1:]),
-                keras.layers.Rescaling((1 / widths).tolist(), (-lows / widths).tolist()),
+                keras.Input((self.n_features_in_,)),
                 *(dense(units, "sigmoid") for units in self.hidden_units),
                 dense(len(self.classes_), "softmax"),
             ]
@@ -87,3 +87,11 @@ class KerasNetwork(ClassifierMixin, BaseEstimator):
         order = tf.data.Dataset.range(len(rows)).shuffle(len(rows), seed=random.randint(MAX_SEED))
         epochs = order.batch(BATCH_ROWS).repeat(self.n_epochs)
         return epochs.map(lambda batch: (tf.gather(rows, batch), tf.gather(labels, batch)))
+
+
+def _quieten_tensorflow() -> None:
+    """It would report on absent GPUs, and warn of tracing each new network, all over the progress display."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    # oneDNN announces itself whatever the log level.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+    logging.getLogger("tensorflow").setLevel(logging.ERROR)
