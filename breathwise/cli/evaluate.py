@@ -68,6 +68,8 @@ def evaluate(
             trial = try_model(examples, model)
         summary = summarise(examples, trial)
         click.echo(summary.model_dump_json() if as_json else full_text(summary))
+        for note in summary.notes if as_json else ():
+            show_progress(f"Note: {note}")
         if report is not None:
             from breathwise.trainer.report import render_report
 

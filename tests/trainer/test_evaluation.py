@@ -106,3 +106,13 @@ def test_a_model_is_scored_by_its_own_answers_and_unmeasured_windows_are_unanswe
     assert summary.methods["voting"].answered["c"] == 0.25
     assert summary.methods["majority"].accuracy == 0.5
     assert any("does not know 'a'" in note for note in summary.notes)
+
+
+def test_a_model_that_suits_some_people_only_needs_more_people():
+    seen = examples_of(("ada", "ab"))
+    model = fit_model(seen, QUICK, summarise(seen, None), print)
+    unseen = examples_of(("ada", "ab" * 10), ("bo", "ab" * 10))
+    alike = replace(unseen, rows=np.where((unseen.owners == "bo")[:, np.newaxis], ord("a"), unseen.rows))
+    summary = summarise(alike, try_model(alike, model))
+    assert summary.verdict == "too little data"
+    assert "add more people" in summary.explanation

@@ -45,3 +45,13 @@ def test_mann_whitney_gives_the_papers_z_for_ten_folds_that_do_not_overlap():
     assert mann_whitney(worse, worse + 0.2).outcome == -1
     assert mann_whitney(worse, worse + 0.001).outcome == 0
     assert mann_whitney(np.ones(5), np.ones(5)) == (0, 1, 0)
+
+
+def test_a_tables_groups_count_for_more_than_one_trial_only_if_many_agree():
+    rows = np.arange(2000)
+    is_right = np.random.default_rng(0).random(len(rows)) < 0.7
+    few, many = (balanced_interval(rows % 2, is_right, rows // size, None) for size in (1000, 100))
+    assert few[0] < 0.5 < 0.65 < many[0]
+    assert balanced_interval(rows % 2, rows >= 0, rows // 100, None) == pytest.approx(
+        stats.binomtest(40, 40).proportion_ci()
+    )

@@ -11,6 +11,8 @@ from breathwise.arrays import Bools, Floats, Ints
 REJECT = -1
 INTERVAL_LEVEL = 0.95
 SIGNIFICANCE = 0.05
+# From this many groups on, their spread can be trusted to say how many trials they are worth.
+MANY_GROUPS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +62,12 @@ class Confusion:
         return times
 
 
-def balanced_interval(truth: Ints, is_right: Bools, units: Ints, spans: Ints) -> tuple[float, float]:
+def balanced_interval(truth: Ints, is_right: Bools, units: Ints, spans: Ints | None) -> tuple[float, float]:
     """Clopper and Pearson's interval for balanced accuracy, at an effective number of trials.
 
     Windows of one span are nearly the same trial, so there are never more trials than spans. There are fewer
     where the held-out units disagree (Korn and Graubard's design effect), down to one per unit and class.
+    A table's groups have no known `spans`, and count for more than that only if they are many.
     """
     _, truth, sizes = np.unique(truth, return_inverse=True, return_counts=True)
     weights = 1 / (len(sizes) * sizes[truth])
@@ -72,6 +75,9 @@ def balanced_interval(truth: Ints, is_right: Bools, units: Ints, spans: Ints) ->
     score = float(recalls.mean())
     deviations = np.bincount(np.unique(units, return_inverse=True)[1], weights * (is_right - recalls[truth]))
     variance = float(deviations @ deviations) * len(deviations) / max(len(deviations) - 1, 1)
+    if spans is None:
+        spread_tells = len(deviations) >= MANY_GROUPS and not np.isclose(variance, 0)
+        spans = np.arange(len(truth)) if spread_tells else units
     fewest, most = (_effective_count(weights, cells * len(sizes) + truth) for cells in (units, spans))
     n_trials = most if np.isclose(variance, 0) else min(max(score * (1 - score) / variance, fewest), most)
     n_right, n_wrong, tail = score * n_trials, (1 - score) * n_trials, (1 - INTERVAL_LEVEL) / 2

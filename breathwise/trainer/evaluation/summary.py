@@ -10,9 +10,9 @@ from pydantic import BaseModel
 from breathwise.arrays import Ints
 from breathwise.trainer.data.examples import UNNAMED, Examples, Unit
 from breathwise.trainer.evaluation.caveats import caveats
-from breathwise.trainer.evaluation.scores import REJECT, Confusion, balanced_interval, mann_whitney
+from breathwise.trainer.evaluation.scores import REJECT, Confusion, mann_whitney
 from breathwise.trainer.evaluation.trial import Trial
-from breathwise.trainer.evaluation.verdict import Finding, judge, untestable
+from breathwise.trainer.evaluation.verdict import Finding, interval_of, judge
 
 SUMMARY_FORMAT = 1
 METHODS = ("majority", "rules", "assistant", "voting")
@@ -98,13 +98,9 @@ class Summary(BaseModel):
 def summarise(examples: Examples, trial: Trial | None) -> Summary:
     """`trial` is None where nothing could be held out."""
     methods = dict.fromkeys(METHODS, MethodScores())
-    verdict = untestable(examples) if trial is None else None
     if trial is not None:
         methods |= {name: _score(examples, trial, answers) for name, answers in _by_method(trial).items()}
-    if verdict is None:
-        voting = methods["voting"]
-        assert voting.balanced_accuracy is not None and voting.interval is not None
-        verdict = judge(examples, voting.balanced_accuracy, voting.interval)
+    verdict = judge(examples, trial)
     return Summary(
         task=examples.task,
         classes=examples.classes if trial is None else trial.classes,
@@ -154,9 +150,7 @@ def _score(examples: Examples, trial: Trial, answers: Ints) -> MethodScores:
     return MethodScores(
         accuracy=confusion.accuracy,
         balanced_accuracy=confusion.balanced_accuracy,
-        interval=balanced_interval(
-            trial.truth, answers == trial.truth, examples.codes(trial.unit), examples.spans
-        ),
+        interval=interval_of(examples, trial, answers),
         kappa=confusion.kappa,
         f_measure=dict(zip(trial.classes, confusion.f_measures.tolist(), strict=True)),
         answered={label: np.sum(answered_labels == label) / n for label, n in n_labelled.items() if n},

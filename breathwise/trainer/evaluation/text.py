@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from breathwise.trainer.evaluation.summary import MethodScores, Summary
 
 WIDTH = 100
-METHOD_WORDS = {"majority": "constant guess", "rules": "rules", "assistant": "assistant", "voting": "voting"}
+CONSTANT_GUESS = "constant guess"
+METHOD_WORDS = {"majority": CONSTANT_GUESS, "rules": "rules", "assistant": "assistant", "voting": "voting"}
 OUTCOME_WORDS = {1: "better", 0: "no clear difference", -1: "worse"}
 # A longer list of people is left to the JSON and the report.
 MAX_PEOPLE_SHOWN = 30
@@ -73,13 +74,17 @@ def _scores(summary: Summary) -> Iterator[str]:
     yield describe_hold_out(summary) + (", simulated" if summary.simulated else "")
     rows: list[list[object]] = [["", "accuracy", "balanced", "95% interval", "kappa", "rejected"]]
     for name, scores in _scored(summary).items():
-        interval = "{:.2f} to {:.2f}".format(*scores.interval) if scores.interval else ""
+        interval = (
+            "{:.2f} to {:.2f}".format(*scores.interval) if scores.interval and name != CONSTANT_GUESS else ""
+        )
         accuracies = f"{scores.accuracy:.3f}", f"{scores.balanced_accuracy:.3f}"
         rows.append([name, *accuracies, interval, f"{scores.kappa:z.3f}", scores.rejected])
     yield from _table(rows)
     answered = (summary.methods["voting"].answered or {}).items()
     yield from _wrapped(
-        f"Voting answered {', '.join(f'{share:.0%} of {label}' for label, share in answered)}. "
+        f"Voting answered {', '.join(f'{share:.0%} of {label}' for label, share in answered)}."
+    )
+    yield (
         f"The rules ({'' if summary.model else 'at most '}{summary.n_rules}) "
         f"decided {summary.rules_share:.0%} of the measured {summary.row_noun}."
     )
@@ -87,7 +92,7 @@ def _scores(summary: Summary) -> Iterator[str]:
 
 def _confusions(summary: Summary) -> Iterator[str]:
     for name, scores in _scored(summary).items():
-        if scores.confusion and scores.f_measure and name != METHOD_WORDS["majority"]:
+        if scores.confusion and scores.f_measure and name != CONSTANT_GUESS:
             yield f"Answers of {name}, by true class"
             rows = [
                 [label, *counts, f"{scores.f_measure[label]:.3f}"]
@@ -132,6 +137,7 @@ def _sweep(summary: Summary) -> Iterator[str]:
 
 
 def _conclusion(summary: Summary) -> Iterator[str]:
-    yield from _wrapped(f"Verdict: {summary.verdict}. {summary.explanation}")
+    yield f"Verdict: {summary.verdict}."
+    yield from _wrapped(f"  {summary.explanation}")
     for note in summary.notes:
         yield from _wrapped(f"Note: {note}")

@@ -1,8 +1,12 @@
 """What the scores mean, in plain words, and what to record next."""
 
+import math
 from typing import Literal, NamedTuple
 
+from breathwise.arrays import Ints
 from breathwise.trainer.data.examples import Examples
+from breathwise.trainer.evaluation.scores import Confusion, balanced_interval
+from breathwise.trainer.evaluation.trial import Trial
 
 # Three spans of each of two classes are the fewest whose interval can lie above chance at all.
 MIN_SPANS_PER_CLASS = 3
@@ -17,23 +21,28 @@ class Verdict(NamedTuple):
     explanation: str
 
 
-def untestable(examples: Examples) -> Verdict:
-    return Verdict(
-        "too little data",
-        "Nothing can be held out while leaving two classes to learn from, so there are no scores. "
-        + _what_to_record(examples),
-    )
+def interval_of(examples: Examples, trial: Trial, answers: Ints) -> tuple[float, float]:
+    spans = None if trial.unit == "groups" else examples.spans
+    return balanced_interval(trial.truth, answers == trial.truth, examples.codes(trial.unit), spans)
 
 
-def judge(examples: Examples, score: float, interval: tuple[float, float]) -> Verdict:
+def judge(examples: Examples, trial: Trial | None) -> Verdict:
     """Judge voting's balanced accuracy: its whole interval must lie above a constant guess."""
-    low, high = interval
+    if trial is None:
+        return Verdict(
+            "too little data",
+            "Nothing can be held out while leaving two classes to learn from, so there are no scores. "
+            + _what_to_record(examples),
+        )
     if len(examples.classes) < 2:
         return Verdict(
             "too little data",
             f"Every label is {examples.classes[0]!r}, so a constant guess cannot be beaten. "
             "Add data of the other classes.",
         )
+    answers = trial.answers.voting
+    score = Confusion.of(trial.truth, answers, len(trial.classes)).balanced_accuracy
+    low, high = interval_of(examples, trial, answers)
     chance = 1 / len(examples.classes)
     figures = (
         f"Balanced accuracy is {score:.2f} (95% interval {low:.2f} to {high:.2f}); "
@@ -45,18 +54,27 @@ def judge(examples: Examples, score: float, interval: tuple[float, float]) -> Ve
     if sum(n_spans.values()) < MIN_SPANS or min(n_spans.values()) < MIN_SPANS_PER_CLASS:
         so_far = "So far it is no better than guessing." if score <= chance else "That may be luck."
         return Verdict("too little data", f"{figures} {so_far} {_what_to_record(examples)}")
+    if balanced_interval(trial.truth, answers == trial.truth, examples.spans, examples.spans)[0] > chance:
+        return Verdict(
+            "too little data",
+            f"{figures} It works for some {trial.unit} and not for others; add more {trial.unit}.",
+        )
     remedy = (
         "Check the labels and the features."
         if examples.settings is None
         else "Check the labels, choose states that differ more in arousal, or record more people and days."
     )
-    return Verdict("no better than guessing", f"{figures} Do not rely on this model. {remedy}")
+    return Verdict(
+        "no better than guessing", f"{figures} Luck could give that, so do not rely on this model. {remedy}"
+    )
 
 
 def _what_to_record(examples: Examples) -> str:
     n_spans = examples.n_per_class(examples.spans)
-    wanted = max(MIN_SPANS_PER_CLASS, -(-MIN_SPANS // len(n_spans)))
+    wanted = max(MIN_SPANS_PER_CLASS, math.ceil(MIN_SPANS / max(len(n_spans), 2)))
     lacking = ", ".join(f"{wanted - n} of {label!r}" for label, n in n_spans.items() if n < wanted)
+    if len(n_spans) < 2:
+        lacking += ", and as many of another class" if lacking else "some of another class"
     if examples.settings is None:
         return f"Add more {'groups' if 'groups' in examples.groupings else 'rows'}: {lacking}."
     return (
