@@ -58,7 +58,8 @@ class CsvPrinter:
         self._labelled_tasks = labelled_tasks
         self._writer.writerow(
             [
-                *("file", "person", "t_s", "time", "status", "baseline", "rate_bpm", "quality", *FEATURES),
+                *("file", "person", "simulated", "t_s", "time", "status", "baseline", "rate_bpm", "quality"),
+                *FEATURES,
                 *(f"label.{task}" for task in labelled_tasks),
                 *(f"{column}.{task}" for task in predicted_tasks for column in ("prediction", "confidence")),
             ]
@@ -66,12 +67,8 @@ class CsvPrinter:
 
     def print(self, recording: Recording, readings: Iterable[Reading]) -> None:
         for reading in readings:
-            row: list[object] = [
-                as_text(recording.source),
-                as_text(reading.person),
-                reading.t_s,
-                reading.time,
-            ]
+            row: list[object] = [as_text(recording.source), as_text(reading.person)]
+            row += [1 if recording.simulated else None, reading.t_s, reading.time]
             row += [reading.status, reading.baseline, reading.rate_bpm, reading.quality]
             row += [reading.features[name] for name in FEATURES]
             for task in self._labelled_tasks:
