@@ -54,9 +54,8 @@ class HealthReporter:
     def publish(self) -> None:
         self._due_s = time.monotonic() + PERIOD_S
         health = self._health()
-        if self._config.home_assistant:
-            for message in self._discovery.messages(health):
-                self._uplink.send(message)
+        if self._config.home_assistant and (messages := self._discovery.messages(health)):
+            self._uplink.send(*messages)
             self._state.announced_components = self._discovery.announced
         self._uplink.report("health", health, retain=True)
 

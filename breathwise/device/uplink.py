@@ -38,7 +38,7 @@ IDLE_TICK_S = 5.0
 
 @dataclass(frozen=True)
 class _Send:
-    message: Message
+    messages: tuple[Message, ...]
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Uplink:
             will=self._offline,
         )
         self._link: Link | None = None
-        self._retained: dict[str, Message] = {}
+        self._retained: dict[str, tuple[Message, ...]] = {}
         self._in_flight: dict[int, int] = {}
         self._last_sent_id = 0
         self._progress_at_s = 0.0
@@ -98,9 +98,9 @@ class Uplink:
         if not self._offer(_NewReading(reading.to_bytes())):
             self._n_refused_readings += 1
 
-    def send(self, message: Message) -> None:
-        """A retained message is sent again at each connection; any other is lost without one."""
-        self._offer(_Send(message))
+    def send(self, *messages: Message) -> None:
+        """Send these on one topic. Retained ones go again at each connection; others are lost without one."""
+        self._offer(_Send(messages))
 
     def report(self, leaf: str, report: Report, *, retain: bool = False) -> None:
         self.send(Message(topic(self._device, leaf), report.to_bytes(), retain=retain))
@@ -144,10 +144,10 @@ class Uplink:
                 self._publish(self._state)
                 if self._link is None:
                     self._save_at_s = 0.0
-            case _Send(message):
-                if message.retain:
-                    self._retained[message.topic] = message
-                self._publish(message)
+            case _Send(messages):
+                if messages[0].retain:
+                    self._retained[messages[0].topic] = messages
+                self._publish(*messages)
             case Delivered(number) if number in self._in_flight:
                 self._outbox.acknowledge(self._in_flight.pop(number))
                 self._progress_at_s = time.monotonic()
@@ -181,12 +181,14 @@ class Uplink:
                 self._publish(self._state)
 
     def _announce(self) -> None:
-        for message in (*self._retained.values(), self._offline._replace(payload=ONLINE)):
-            self._publish(message)
+        for messages in self._retained.values():
+            self._publish(*messages)
+        self._publish(self._offline._replace(payload=ONLINE))
 
-    def _publish(self, message: Message) -> None:
+    def _publish(self, *messages: Message) -> None:
         if self._link:
-            self._link.publish(message)
+            for message in messages:
+                self._link.publish(message)
 
     def _send_backlog(self) -> None:
         if self._link is None:

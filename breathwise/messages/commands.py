@@ -18,10 +18,6 @@ MAX_BASELINE_S = 1800
 CommandId = Annotated[str, StringConstraints(min_length=1, max_length=64)]
 
 
-def new_command_id() -> str:
-    return uuid4().hex
-
-
 class Command(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True)
     name: ClassVar[str]
