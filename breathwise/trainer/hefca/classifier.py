@@ -20,7 +20,7 @@ from breathwise.trainer.rule_classifier import RuleClassifier, TrainingSet
 
 
 class HEFCAClassifier(RuleClassifier):
-    """Fuzzy rules found by the hybrid evolutionary algorithm of Stanovov and others. The strongest rule decides.
+    """Fuzzy rules bred by the hybrid evolutionary fuzzy classification algorithm; the strongest decides.
 
     Parameters
     ----------

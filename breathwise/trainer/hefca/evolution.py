@@ -27,7 +27,7 @@ class _Candidate(NamedTuple):
 
 
 class Evolution:
-    """The champion is the rule base whose errors on all rows, each counted by `row_weights`, were the least."""
+    """The champion is the rule base with the fewest errors so far on all rows, counted by `row_weights`."""
 
     def __init__(
         self,
@@ -63,7 +63,7 @@ class Evolution:
     def run_period(self, last_generation: int, helpers: Executor) -> None:
         """Breed up to and including `last_generation`; the seeded population is generation 0."""
         self._breed_until((last_generation + 1) * self._limits.population_size, helpers)
-        # A sample leans to small classes and hard rows, so weights from all rows may serve the best rules better.
+        # A sample leans to small classes and hard rows, so weights from all rows may serve better.
         as_bred, refitted = self._judge_best(refit=False), self._judge_best(refit=True)
         challenger = min(as_bred, refitted, key=lambda candidate: candidate.errors)
         if challenger.errors <= self._champion.errors:

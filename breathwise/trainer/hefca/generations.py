@@ -34,7 +34,7 @@ from breathwise.trainer.jit import kernel, subkernel
 
 
 class Schedule(NamedTuple):
-    """Counts of children since the fit began: those whose parents are known, those begun, and those finished."""
+    """Counts of the fit's children: those whose parents are known, those begun, and those finished."""
 
     n_ready: Ints
     n_begun: Ints
@@ -135,7 +135,7 @@ def reassess(sample: Sample, rules: Rules, population: Population, bench: Bench,
 def apply_rules(
     sample: Sample, genes: Genes, facts: Records, terms: Ints, vectors: Vector, refit: bool
 ) -> None:
-    """Put the winners of rules on any sample in `vectors[0]`. `refit` first renews their classes and weights."""
+    """Put the rules' winners on any sample in `vectors[0]`. `refit` first renews classes and weights."""
     winners, firing = vectors[0], vectors[1]
     reject_all(winners)
     for index in range(len(genes)):

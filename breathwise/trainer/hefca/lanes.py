@@ -5,6 +5,7 @@ loops, the compiler adds overlap checks and remainder loops that cost more than 
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,11 +31,7 @@ class _BlockType(types.Type):
     pass
 
 
-@register_model(_BlockType)
-class _BlockModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, block_type: _BlockType) -> None:
-        super().__init__(manager, block_type, _LANES)
-
+register_model(_BlockType)(partial(models.PrimitiveModel, be_type=_LANES))
 
 _BLOCK = _BlockType("Block")
 _VECTOR = types.Array(types.uint16, 1, "C")
@@ -48,7 +45,7 @@ def aligned_zeros(n_vectors: int, n_lanes: int) -> Vector:
 
 
 def instruction(result: Any, *parameters: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Make a function of an LLVM builder and its operands callable in kernels. An array arrives as its address."""
+    """Let kernels call a function of an LLVM builder and operands. An array arrives as its address."""
 
     def define(emit: Callable[..., Any]) -> Any:
         def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:

@@ -13,6 +13,7 @@ from breathwise.trainer.jit import subkernel
 
 RULES_PER_CHANGE = 5
 TRIES_FOR_A_WRONG_ROW = 64
+_INDEX_BITS = 32
 
 
 @subkernel
@@ -32,10 +33,10 @@ def count_wins(class_starts: Ints, rules: Rules, bench: Bench, n_rules: int) -> 
 def delete_weakest(slots: Ints, wins: Ints, n_rules: int, n_kept: int) -> None:
     for n_left in range(n_rules, n_kept, -1):
         # With the index in the low bits, the weakest rule is a plain minimum, found without branches.
-        weakest = wins[0] << RANDOM_BITS
+        weakest = wins[0] << _INDEX_BITS
         for index in range(n_left):
-            weakest = min(weakest, wins[index] << RANDOM_BITS | index)
-        weakest &= (1 << RANDOM_BITS) - 1
+            weakest = min(weakest, wins[index] << _INDEX_BITS | index)
+        weakest &= (1 << _INDEX_BITS) - 1
         slots[weakest], wins[weakest] = slots[n_left - 1], wins[n_left - 1]
 
 

@@ -3,7 +3,6 @@
 from breathwise.arrays import Ints
 from breathwise.trainer.hefca.dice import Dice, below, random_bits
 from breathwise.trainer.hefca.firing import (
-    compete,
     find_consequent,
     find_degrees,
     list_terms,
@@ -11,7 +10,7 @@ from breathwise.trainer.hefca.firing import (
     tally,
     weigh,
 )
-from breathwise.trainer.hefca.lanes import Vector
+from breathwise.trainer.hefca.lanes import LANES, Vector, larger, load, store
 from breathwise.trainer.hefca.sample import Sample
 from breathwise.trainer.hefca.state import Records, Rules
 from breathwise.trainer.hefca.terms import DONT_CARE, PARTITIONS, SEED_FRACTION_BITS, Genes
@@ -77,8 +76,15 @@ def assess_rule(
 @subkernel
 def find_winners(firing: Vector, slots: Ints, n_rules: int, winners: Vector) -> None:
     reject_all(winners)
-    for index in range(n_rules):
-        compete(winners, firing[slots[index]])
+    last = n_rules - 1
+    # Four rules to a pass spare most loads and stores of the winners. Repeating the last rule does no harm.
+    for index in range(0, n_rules, 4):
+        first, second = firing[slots[index]], firing[slots[min(index + 1, last)]]
+        third, fourth = firing[slots[min(index + 2, last)]], firing[slots[min(index + 3, last)]]
+        for block in range(len(winners) // LANES):
+            left = larger(load(first, block), load(second, block))
+            right = larger(load(third, block), load(fourth, block))
+            store(winners, block, larger(load(winners, block), larger(left, right)))
 
 
 @subkernel

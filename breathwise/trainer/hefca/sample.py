@@ -11,7 +11,7 @@ from breathwise.trainer.hefca.terms import EncodedRows
 
 # Fewer rows than this say too little about a rule, and save no time.
 MIN_SAMPLE_ROWS = 128
-# More would overflow the kernels' 32-bit sums, and say nothing new about a few dozen rules.
+# More say nothing new about a few dozen rules, and every rule in the population takes 2 bytes a row.
 MAX_SAMPLE_ROWS = 65_536
 
 
@@ -43,7 +43,7 @@ def lay_out(encoded: EncodedRows, rows: Ints) -> Sample:
 
 
 def class_quotas(class_counts: Ints, share: float, balanced: bool) -> Ints:
-    """Rows to draw of each class: as even as the classes' sizes allow or, if `balanced`, even by repeating rows."""
+    """Rows to draw of each class: as even as their sizes allow or, if `balanced`, even by repeating rows."""
     n_rows = class_counts.sum()
     left = min(max(round(share * n_rows), MIN_SAMPLE_ROWS), n_rows, MAX_SAMPLE_ROWS)
     quotas = np.zeros_like(class_counts)

@@ -35,10 +35,10 @@ class Rules(NamedTuple):
 
 
 class Population(NamedTuple):
-    """Rule bases by place. The first half of `ranking` names the parents' places, best first; the rest, the children's.
+    """Rule bases by place. `ranking` names the parents' places, best first, and then the children's.
 
-    `free_slots` is used up from `n_taken[0]` on, and listed anew when it runs short. Slots below the length of
-    `is_held` belong to the population, and the others to the threads' benches.
+    `free_slots` is used up from `n_taken[0]` on, and listed anew when it runs short. Slots below the
+    length of `is_held` belong to the population, and the others to the threads' benches.
     """
 
     slots: Ints

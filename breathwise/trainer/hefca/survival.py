@@ -9,7 +9,7 @@ from breathwise.trainer.jit import subkernel
 
 @subkernel
 def admit(rules: Rules, population: Population, slots: Ints, place: int) -> None:
-    """Copy a child off its bench. Most children cannot survive, and their rules never leave the core's cache."""
+    """Copy a child off its bench. Most cannot survive, so their new rules never leave the core's cache."""
     population.sizes[place] = len(slots)
     for index in range(len(slots)):
         slot = draft = slots[index]

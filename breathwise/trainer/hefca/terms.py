@@ -57,7 +57,9 @@ def encode(training: TrainingSet) -> EncodedRows:
     for feature, sizes in enumerate(partitions):
         low, high = training.ranges[feature]
         offsets = training.rows[:, feature].clip(low, high) - low
-        steps = offsets * (np.array(sizes)[:, np.newaxis] - 1) / (high - low or 1)
+        n_steps = np.array(sizes)[:, np.newaxis] - 1
+        # The kernels trust every seed to name a term, even where a huge value overflowed.
+        steps = np.minimum(offsets * n_steps / (high - low or 1), n_steps)
         memberships[term_starts[feature] : term_starts[feature + 1], :-1] = _memberships(steps, sizes)
         seeds[:, feature] = _seeds(steps, sizes) if high > low else DONT_CARE
     return EncodedRows(terms, term_starts, memberships, seeds, training.labels)

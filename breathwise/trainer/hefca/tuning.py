@@ -1,7 +1,7 @@
 """Adjusts evolved rules by gradient descent: each rule's weight, and the position of each term.
 
-Evolution picks terms from a fixed grid, and weighs a rule without regard to its competitors. Here a term moves
-by at most half a step, and by the same amount in every rule, so that a word keeps one meaning.
+Evolution picks terms from a fixed grid, and weighs a rule without regard to its competitors. Here a term
+moves by at most half a step, and by the same amount in every rule, so that a word keeps one meaning.
 """
 
 from dataclasses import replace
@@ -19,51 +19,55 @@ MOMENTUM = 0.9
 SCALE_MEMORY = 0.99
 # A rule's say in a row is its firing to this power: a smooth stand-in for "the winner takes all".
 SHARPNESS = 4
-# Each class fires this much for every row, so that firing less counts as not firing.
-FLOOR = 0.01
-# The loss is 1 - chance ** ROBUSTNESS: near 0 that is cross-entropy; at 1, hopeless rows are ignored.
+# Every class has the say of this much firing, so that firing less counts as not firing.
+FAINT_FIRING = 0.01
+# The loss is 1 - (the right class's share of the say) ** ROBUSTNESS, so hopeless rows pull little.
 ROBUSTNESS = 0.8
-# Pulls each parameter toward its evolved value, with the force of this many rows.
+# Each parameter is drawn back to its evolved value with the force of this many rows.
 PRIOR_ROWS = 3.0
 MAX_SHIFT = 0.5
 SHIFTS_PER_STEP = 16
-TINY = 1e-9
+# Stands in for zero in logarithms and divisions, and keeps float32 clear of slow subnormal numbers.
+TINY = 1e-5
 
 
 class SmoothRules:
-    """A table as a differentiable function of one vector: its terms' shifts, then its rules' log weights."""
+    """A table's loss as a function of one vector: its terms' shifts, then its rules' log weights."""
 
     def __init__(self, table: RuleTable, training: TrainingSet) -> None:
         self._table = table
-        self._n_classes = training.n_classes
+        self._training = training
         self._terms = sorted({term for rule in table.rules for term in rule.conditions})
-        self._asks = np.array(
-            [[term in rule.conditions for term in self._terms] for rule in table.rules], float
-        )
-        self._labels = np.array([rule.label for rule in table.rules])
+        asks = [[term in rule.conditions for rule in table.rules] for term in self._terms]
+        self._asks = np.array(asks, dtype=np.float32)
+        self._is_own = np.arange(training.n_classes)[:, np.newaxis] == [rule.label for rule in table.rules]
         self._features, self._levels, n_levels = np.array([term[:3] for term in self._terms]).T
-        self._lows, self._highs = np.array(table.ranges)[self._features].T
-        self._steps_per_unit = (n_levels - 1) / np.where(
-            self._highs > self._lows, self._highs - self._lows, 1
+        self._n_steps = (n_levels - 1).astype(np.float32)
+        lows, highs = np.array(table.ranges).T
+        widths = np.where(highs > lows, highs - lows, 1)
+        # A missing value is put where no term reaches.
+        self._unit_rows = np.nan_to_num((training.rows.clip(lows, highs) - lows) / widths, nan=-2).astype(
+            np.float32
         )
         self.max_shifts = np.where(training.is_nominal[self._features], 0, MAX_SHIFT)
-        self.evolved = np.concatenate(
-            [np.zeros(len(self._terms)), np.log([rule.weight for rule in table.rules])]
-        )
+        self.evolved = np.append(np.zeros(len(self._terms)), np.log([rule.weight for rule in table.rules]))
 
-    def gradient(self, parameters: Floats, rows: Floats, labels: Ints) -> Floats:
-        """Of the mean loss over the rows."""
+    def gradient(self, parameters: Floats, batch: Ints) -> Floats:
+        """Of the mean loss over the rows that `batch` names."""
         shifts, log_weights = parameters[: len(self._terms)], parameters[len(self._terms) :]
-        steps = (rows[:, self._features].clip(self._lows, self._highs) - self._lows) * self._steps_per_unit
-        offsets = steps - (self._levels + shifts)
-        memberships = np.fmax(1 - np.abs(offsets), TINY)
-        say = np.exp(SHARPNESS * (np.log(memberships) @ self._asks.T + log_weights))
-        own_say = say * (self._labels == labels[:, np.newaxis])
-        own = own_say.sum(axis=1, keepdims=True) + FLOOR**SHARPNESS
-        overall = say.sum(axis=1, keepdims=True) + self._n_classes * FLOOR**SHARPNESS
+        offsets = self._unit_rows[batch].take(self._features, axis=1) * self._n_steps
+        offsets -= (self._levels + shifts).astype(np.float32)
+        memberships = np.maximum(1 - np.abs(offsets), TINY)
+        log_firing = np.log(memberships) @ self._asks + log_weights.astype(np.float32)
+        say = np.exp(SHARPNESS * np.maximum(log_firing, np.float32(np.log(TINY))))
+        own_say = say * self._is_own[self._training.labels[batch]]
+        own = own_say.sum(axis=1, keepdims=True) + FAINT_FIRING**SHARPNESS
+        overall = say.sum(axis=1, keepdims=True) + self._training.n_classes * FAINT_FIRING**SHARPNESS
         by_log_firing = (own / overall) ** ROBUSTNESS * (say / overall - own_say / own)
-        by_shift = (by_log_firing @ self._asks) * np.copysign(1 / memberships, offsets)
-        return np.concatenate([by_shift.mean(axis=0), by_log_firing.mean(axis=0)]) * SHARPNESS * ROBUSTNESS
+        by_shift = (by_log_firing @ self._asks.T) / np.copysign(memberships, offsets)
+        return np.append(by_shift.sum(axis=0), by_log_firing.sum(axis=0)) * (
+            SHARPNESS * ROBUSTNESS / len(batch)
+        )
 
     def table(self, parameters: Floats) -> RuleTable:
         shifts, log_weights = parameters[: len(self._terms)], parameters[len(self._terms) :]
@@ -80,18 +84,19 @@ class SmoothRules:
 
 
 def tune(table: RuleTable, training: TrainingSet, row_weights: Floats) -> RuleTable:
-    """Adam on random batches, at a rate that falls to zero."""
+    """Adam on batches drawn by `row_weights`, at a rate that falls to zero."""
     if not table.rules:
         return table
     smooth = SmoothRules(table, training)
     parameters = smooth.evolved.copy()
     shifts = parameters[: len(smooth.max_shifts)]
     mean, mean_square = np.zeros((2, len(parameters)))
-    random = np.random.default_rng(0)
-    batches = random.choice(len(row_weights), (N_STEPS, BATCH_ROWS), p=row_weights / row_weights.sum())
+    chances = row_weights / row_weights.sum()
+    batches = np.random.default_rng(0).choice(len(chances), (N_STEPS, BATCH_ROWS), p=chances)
     for step, batch in enumerate(batches):
-        gradient = smooth.gradient(parameters, training.rows[batch], training.labels[batch])
-        gradient += PRIOR_ROWS / len(row_weights) * (parameters - smooth.evolved)
+        gradient = smooth.gradient(parameters, batch) + PRIOR_ROWS / len(chances) * (
+            parameters - smooth.evolved
+        )
         mean += (1 - MOMENTUM) * (gradient - mean)
         mean_square += (1 - SCALE_MEMORY) * (gradient**2 - mean_square)
         parameters -= LEARNING_RATE * (1 - step / N_STEPS) * mean / (np.sqrt(mean_square) + TINY)
