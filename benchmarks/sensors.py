@@ -3,6 +3,7 @@
 python -m benchmarks.sensors        (about three minutes, nearly all of it waiting)
 """
 
+import logging
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -107,5 +108,6 @@ def compare_costs(path):
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)  # every emulator ends by unplugging
     compare_modules(data_folder() / "radar" / "mr60bha2-paced-12.csv")
     compare_costs(data_folder() / "radar" / "cw-arc-15min.csv")

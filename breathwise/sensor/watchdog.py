@@ -18,19 +18,20 @@ _NEVER = float("-inf")
 class Watchdog:
     def __init__(self, now_s: float) -> None:
         self._patience_s = FIRST_PATIENCE_S
-        self._sample_s = _NEVER
-        self._awaited_from_s = now_s
+        self._sample_s = self._byte_s = self._junk_from_s = _NEVER
         self.connected(now_s)
 
     def connected(self, now_s: float) -> None:
         self._connected_s = now_s
-        self._first_byte_s = self._byte_s = self._frame_s = _NEVER
+        self._first_byte_s = self._frame_s = _NEVER
         self._n_reads = 0
 
     def heard(self, now_s: float, *, frames: bool, samples: bool) -> None:
         """Bytes have come, with or without valid frames and waveform samples in them."""
         if not self._n_reads:
             self._first_byte_s = now_s
+        if frames or now_s - self._byte_s > STALE_S:
+            self._junk_from_s = now_s
         self._byte_s = now_s
         self._n_reads += 1
         if frames:
@@ -46,7 +47,7 @@ class Watchdog:
             return "no_waveform" if now_s - self._connected_s > START_UP_S else None
         if now_s - self._byte_s <= STALE_S:
             # Hunting for the baud reconnects all the time, so this wait runs across connections.
-            return "babbling" if now_s - max(self._sample_s, self._awaited_from_s) > STALE_S else None
+            return "babbling" if self._byte_s - self._junk_from_s > STALE_S else None
         return "silent" if now_s - self._connected_s > STALE_S else None
 
     def suspects_baud(self) -> bool:

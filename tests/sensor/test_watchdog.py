@@ -27,6 +27,13 @@ def test_only_the_waveform_counts_as_alive(heard, condition, reopens):
     assert (watchdog.condition(15.0), watchdog.gives_up(15.0)) == (condition, reopens)
 
 
+def test_the_first_bytes_after_a_long_silence_are_not_yet_babbling():
+    watchdog = after_streaming()
+    watchdog.connected(100.0)
+    watchdog.heard(100.1, frames=False, samples=False)
+    assert watchdog.condition(100.1) is None
+
+
 def test_a_silent_port_is_reopened_less_and_less_often():
     watchdog, reopened_s = Watchdog(0.0), [0]
     for now_s in range(1000):
