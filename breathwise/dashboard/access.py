@@ -110,4 +110,4 @@ def _host_name(host_and_port: str) -> str:
         is_plain = parts.netloc == host_and_port and parts.username is None and parts.port != 0
     except ValueError:
         return ""
-    return parts.hostname or "" if is_plain else ""
+    return (parts.hostname or "") if is_plain else ""

@@ -76,8 +76,9 @@ class Hub:
     def renew_diagnostics(self, name: str, now_s: float) -> None:
         """Call this often while someone looks at the device; its diagnostics end soon after the calls do."""
         device = self.devices.by_name.get(name)
-        is_due = device is not None and now_s >= device.diagnostics_asked_s + DIAGNOSTICS_RENEWAL_S
-        if self._link and device and device.is_online and is_due:
+        if self._link is None or device is None or not device.is_online:
+            return
+        if now_s >= device.diagnostics_asked_s + DIAGNOSTICS_RENEWAL_S:
             device.diagnostics_asked_s = now_s
             self._link.publish(command_message(name, AskDiagnostics.new()))
 

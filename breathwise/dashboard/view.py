@@ -8,6 +8,8 @@ from breathwise.dashboard.devices import Device
 from breathwise.dashboard.history import History
 from breathwise.dashboard.hub import Hub
 
+NO_HISTORY = History()
+
 
 class View:
     """Nothing is queued for a browser. One that falls behind gets the newest values next."""
@@ -32,9 +34,8 @@ class View:
             key: part for key, part in parts.items() if key not in self._told or self._told[key] != part
         }
         self._told = parts
-        if device is not None:
-            changed |= self._history_changes(device.history)
-        return to_json(changed, inf_nan_mode="null")
+        history_changes = self._history_changes(device.history if device else NO_HISTORY)
+        return to_json(changed | history_changes, inf_nan_mode="null")
 
     def _history_changes(self, history: History) -> dict[str, Any]:
         if history is self._told_history:

@@ -5,7 +5,7 @@ import { UNKNOWN, decimals, describeStatus, percent } from "./words.js";
 
 const GRADES = [
   { from: 0.6, word: "Good", tone: "good", hint: "The radar is well placed." },
-  { from: 0.35, word: "Fair", tone: "warning", hint: "Try the radar a little closer, pointing straight at the chest." },
+  { from: 0.35, word: "Fair", tone: "warning", hint: "Uneven breathing lowers it too. If it lasts, point the radar straight at the chest." },
   { from: -Infinity, word: "Weak", tone: "bad", hint: "Move the radar closer, level with the chest, and away from fans." },
 ];
 const HINTS = new Map([
@@ -18,7 +18,7 @@ export function showBreathing({ reading, device }) {
   const absent = { text: device?.condition === "waiting" ? "Waiting for a reading" : "No reading", tone: "idle" };
   const { text, tone } = reading ? describeStatus(reading.status) : absent;
   setText(byId("status"), text, tone);
-  setText(byId("rate"), decimals(reading?.rate_bpm, 1));
+  setText(byId("rate"), decimals(reading?.rate_bpm, 1), reading?.rate_bpm ? "good" : "idle");
   showQuality(reading?.quality ?? null, reading?.status);
 }
 

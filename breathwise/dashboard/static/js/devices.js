@@ -14,8 +14,8 @@ export function showDevices(view) {
   showList(view);
   showBroker(view);
   document.title = view.name ? `${view.name} · Breathwise` : "Breathwise";
-  byId("heading").hidden = byId("panels").hidden = !view.name;
-  setText(byId("device-name"), view.name);
+  byId("pause").hidden = byId("panels").hidden = !view.name;
+  setText(byId("device-name"), view.name || "Devices");
   setText(byId("device-summary"), view.health?.person ? `Measuring ${view.health.person}` : "");
   byId("simulated-radar").hidden = !view.health?.sensor.simulated;
 }

@@ -7,7 +7,8 @@ const UNIT_BY_SUFFIX = new Map([["bpm", "/min"], ["cm", " cm"], ["m", " m"], ["s
 const SENSOR_FACTS = ["kind", "port", "sample_rate_hz", "firmware"];
 
 export function showFacts({ reading, health }) {
-  showList("module", "module-card", Object.entries(reading?.module ?? {}).map(describe));
+  const measured = Object.entries(reading?.module ?? {}).filter(([key]) => key !== "kind");
+  showList("module", "module-card", measured.map(describe));
   showList("device-facts", "device-card", health ? deviceFacts(health) : []);
 }
 

@@ -32,7 +32,7 @@ function drawRates(points, toX, spanS) {
   const range = rates.length ? `from ${decimals(lowest, 1)} to ${decimals(highest, 1)} a minute` : "none";
   byId("history").setAttribute("aria-label", `Breathing rate in the last ${duration(spanS)}: ${range}`);
   const timeAxis = [labelBelow(0, `${duration(spanS)} ago`), labelBelow(50, duration(spanS / 2)), labelBelow(100, "now")];
-  if (!rates.length) return [timeAxis, horizontalLine(100), emptyNote("No rates in this time")];
+  if (!rates.length) return [timeAxis, horizontalLine(100), emptyNote("No rates to show")];
 
   const ticks = rateTicks(lowest, highest);
   const toY = scale(ticks[0], ticks.at(-1), 100, 0);
@@ -91,6 +91,6 @@ function lane(title, runs, lookOf, nPoints, toX) {
     "div",
     { class: "lane" },
     svg("svg", { "aria-hidden": "true" }, blocks),
-    html("p", { class: "legend" }, html("strong", {}, title), legend),
+    html("p", { class: "legend" }, html("strong", {}, title), legend.length ? legend : "unknown throughout"),
   );
 }

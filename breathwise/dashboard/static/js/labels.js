@@ -19,7 +19,7 @@ onSubmit(byId("label-form"), async () => {
 function apply(label) {
   const fields = { task: taskChoice.value, label };
   return byId("label-when").querySelector(":checked").value === "now"
-    ? send("label", fields, answer, `Labelling “${label}” from now on.`)
+    ? send("label", fields, answer, `Started the label “${label}”.`)
     : send("label", { ...fields, last_s: LOOK_BACK_S }, answer, `Labelled the last 5 minutes “${label}”.`);
 }
 
