@@ -1,6 +1,7 @@
 """Feature tables, CSV or KEEL, as the numbers that the estimators take."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,6 +20,10 @@ from breathwise.trainer.data.keel import is_keel, read_keel
 # Words such as "NA" can be a class or a person's initials, so only these leave a row unlabelled.
 UNLABELLED = frozenset({"", "?", "<null>"})
 NO_CATEGORY = MISSING - {"none", "-"}
+# A number with a unit or a thousands separator must not turn its column into categories.
+DRESSED_NUMBER = re.compile(r"[-+]?[$€£]?\d+([.,' ]\d+)*(\s*%|\s+\D+)?|[-+]?\d+[.,]\d+\D+")
+# Assistants compute in 32-bit floats.
+MAX_MAGNITUDE = 1e30
 SIMULATED_COLUMN = "simulated"
 NOT_SET = frozenset({"", "0", "false", "no"})
 
@@ -120,9 +125,8 @@ def _encode(column: Column, sheet: Sheet, path: Path) -> tuple[Floats, tuple[str
     if column.values is not None:
         return _codes(column, column.values, sheet, path), column.values
     numbers = [sheet.number(cell) for cell in column.cells]
-    # A mistyped number, or one with a thousands separator, must not turn its column into categories.
     n_words = sum(
-        number is None and any(map(str.isalpha, cell))
+        number is None and not DRESSED_NUMBER.fullmatch(cell)
         for cell, number in zip(column.cells, numbers, strict=True)
     )
     n_numbers = sum(number is not None and not math.isnan(number) for number in numbers)
@@ -131,10 +135,10 @@ def _encode(column: Column, sheet: Sheet, path: Path) -> tuple[Floats, tuple[str
         values = tuple(sorted({cell for cell in spelled.cells if cell.lower() not in NO_CATEGORY}))
         return _codes(spelled, values, sheet, path), values
     for line, cell, number in zip(sheet.lines, column.cells, numbers, strict=True):
-        if number is None or math.isinf(number):
+        if number is None or abs(number) > MAX_MAGNITUDE:
             raise InputError(
-                f"{path}, line {line}: {cell!r} in column {column.name!r} is not a finite number; "
-                "mend it, or leave the cell empty for a missing value"
+                f"{path}, line {line}: {cell!r} in column {column.name!r} is not a plain number "
+                f"below {MAX_MAGNITUDE:g}; mend it, empty the cell, or choose other columns with --features"
             )
     return np.array(numbers), None
 
@@ -143,7 +147,7 @@ def _codes(column: Column, values: tuple[str, ...], sheet: Sheet, path: Path) ->
     if len(values) > MAX_LEVELS:
         raise InputError(
             f"{path}: column {column.name!r} holds {len(values)} different texts, and a nominal feature may "
-            f"have {MAX_LEVELS}; remove the column, or pass it as --group"
+            f"have {MAX_LEVELS}; pass it as --group, or choose other columns with --features"
         )
     code_of = {value: float(code) for code, value in enumerate(values)}
     for line, cell in zip(sheet.lines, column.cells, strict=True):

@@ -73,6 +73,8 @@ def test_a_table_reads_the_same_however_it_was_saved(saved, text):
         (CLEAN, "mood", "no column 'mood'"),
         (CLEAN + "15,lying,calm,bo\nfast,lying,calm,bo\n", "state", "line 7: 'fast' in column 'rate'"),
         (CLEAN + "inf,lying,calm,bo\n", "state", "line 6: 'inf'"),
+        ("a,b,c\n1,1.5 kg,x\n2,2 kg,y\n", "c", "line 2: '1.5 kg'"),
+        ("a,c\n1,x\n2e300,y\n", "c", "line 3: '2e300'"),
         ("1,2,0\n3,4,1\n", "3", "no header"),
         ("a,a,b\n1,2,x\n3,4,y\n", "b", "two features are called 'a'"),
         (KEEL + "3, snow, 4, no\n", None, "line 13: 'snow' is not a declared value"),

@@ -16,6 +16,8 @@ from breathwise.trainer.data.fingerprints import row_fingerprints
 from breathwise.trainer.tables import Table, read_table
 
 ID_DIGITS = 32
+# Beyond this, labels that seldom repeat are measurements or names.
+PLAUSIBLE_CLASSES = 10
 
 
 def examples_from_tables(
@@ -38,10 +40,11 @@ def examples_from_tables(
         by_id[table_id] = table, rows, Source(str(path), table_id, row_fingerprints(rows), table.simulated)
     distinct, all_rows, sources = zip(*by_id.values(), strict=True)
     labels, notes = one_spelling(np.concatenate([table.labels for table in distinct]))
-    if (n_classes := len(np.unique(labels))) > MAX_CLASSES:
+    n_classes = len(np.unique(labels))
+    if n_classes > min(MAX_CLASSES, max(len(labels) // 2, PLAUSIBLE_CLASSES)):
         raise InputError(
-            f"{paths[0]}: column {first.label_name!r} holds {n_classes} different labels, and a model may "
-            f"have {MAX_CLASSES}; name the column of classes with --label"
+            f"{paths[0]}: column {first.label_name!r} holds {n_classes} different labels in {len(labels)} rows, "
+            f"too many to be classes (at most {MAX_CLASSES}); name the column of classes with --label"
         )
     groupings: dict[Unit, Texts] = {"rows": np.arange(len(labels)).astype(str)}
     if group is not None:

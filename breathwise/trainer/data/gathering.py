@@ -59,7 +59,9 @@ def open_recordings(
         with skipped.if_unreadable():
             recordings += read_recordings(file, rate_hz=rate_hz, columns=columns)
     if not recordings:
-        raise InputError("\n".join(skipped.problems))
+        may_be_table = any(path.is_file() and path.suffix != ".sqlite" for path in paths)
+        hint = ["For a table of features, CSV or KEEL, add --table."] if may_be_table else []
+        raise InputError("\n".join(skipped.problems + hint))
     return recordings
 
 

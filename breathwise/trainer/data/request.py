@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from breathwise.errors import InputError, describe_invalid
 from breathwise.features import FEATURE_VERSION, FeatureSettings
+from breathwise.messages.names import Name
 from breathwise.models import Model
 from breathwise.trainer.data.examples import Examples, Progress, Source
 from breathwise.trainer.data.feature_choice import expand_sets
@@ -28,6 +29,12 @@ class DataRequest:
     rate_hz: float | None = None
     columns: Sequence[str] | None = None
     per_span: bool = False
+
+    def __post_init__(self) -> None:
+        try:
+            TypeAdapter(Name | None).validate_python(self.task)
+        except ValidationError as error:
+            raise InputError(f"--task: {describe_invalid(error)}") from error
 
 
 def load_examples(request: DataRequest, progress: Progress) -> Examples:
