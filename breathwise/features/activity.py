@@ -6,13 +6,17 @@ import numpy as np
 
 from breathwise.arrays import Bools, Floats
 from breathwise.features.resampling import GRID_HZ
-from breathwise.features.traces import HALF_SECOND, TINY, Trace, half_seconds, ranked, reciprocal
+from breathwise.features.traces import HALF_SECOND, TINY, Trace, block_means, ranked, reciprocal, strides
 
 SPAN_S = 5  # activity is averaged over this long, which evens out a breath
 SETTLING_S = 2
 MOVEMENT_RATIO = 4.0
 FADE_RATIO = 0.15
 MIN_SLOW_SHARE = 0.05
+BREATH_HARMONICS = (0.8, 2.4)  # a long arc can move all of a breath into its second harmonic
+MAX_TONE_POWER = 4.0  # in one spectral line, times that of the breath
+ONE_WAY_SHARE = 0.9
+BREATH_ON_A_SLOPE_CV = (0.02, 0.9)  # a ramp's strides are more even than this, a staircase's less
 HUM_AS_STEP = 3.0  # the steps that a hum would make, had the grid kept it
 
 
@@ -26,19 +30,21 @@ class Activity:
     def __init__(self, trace: Trace, hum: Floats, scale: float, window_s: float) -> None:
         self._length_s = len(trace) / GRID_HZ
         n_window = 2 * int(window_s)
+        self._window = trace[-n_window * HALF_SECOND :]
         planes = np.array([trace, reciprocal(trace)] if np.iscomplexobj(trace) else [trace])
-        steps = half_seconds(np.abs(np.diff(planes))).mean(axis=2)
-        lost_steps = HUM_AS_STEP * half_seconds(np.minimum(hum[1:], scale) / scale).mean(axis=1)
+        steps = block_means(np.abs(np.diff(planes)))
+        lost_steps = HUM_AS_STEP * block_means(hum[1:] / scale)
         self._speeds = _running_means(steps * (1 + lost_steps / (steps[0] + TINY)), SPAN_S)
         self._window_speeds = self._speeds[:, 2 * SPAN_S - n_window :]
         self._calm = ranked(self._window_speeds, 1 / 4)
-        self._strides = np.abs(np.diff(half_seconds(planes).mean(axis=2)))[:, -n_window:]
+        self._strides = np.abs(strides(planes))[:, -n_window:]
         self._units = np.array([scale, 1 / scale])[: len(planes)]
 
     @property
     def calm_speed(self) -> Floats:
         """The window's usual speed in the sensor's units, for later windows to be held against."""
-        return self._calm * self._units
+        calm_speed: Floats = self._calm * self._units
+        return calm_speed
 
     def is_moving(self, earlier_calm: Floats | None = None) -> bool:
         """Movement that fills the window has nothing there to stand out from, and needs `earlier_calm`."""
@@ -67,9 +73,26 @@ class Activity:
         changed = (ratios < FADE_RATIO) | (ratios > 1 / FADE_RATIO)
         return bool(self._speeds[0, -1] == 0 or (ratios[0] < FADE_RATIO and changed.all()))
 
-    def is_vibration(self) -> bool:
-        """Whether next to nothing is as slow as breathing, so that any slow rhythm is only leakage."""
-        return bool(self._strides[0].mean() < MIN_SLOW_SHARE * self._window_speeds[0].mean())
+    def is_vibration(self, rate_bpm: float) -> bool:
+        """Whether something fast so dwarfs the rhythm that the rhythm may be only its by-product.
+
+        A little of any hum leaks onto the grid, and demodulating I and Q mixes a fast tone down.
+        """
+        if self._strides[0].mean() < MIN_SLOW_SHARE * self._window_speeds[0].mean():
+            return True
+        if not np.iscomplexobj(self._window):
+            return False
+        power = np.abs(np.fft.fft((self._window - self._window.mean()) * np.hanning(len(self._window)))) ** 2
+        harmonic = np.abs(np.fft.fftfreq(len(power), 1 / GRID_HZ)) * 60 / rate_bpm
+        breath = power[(harmonic > BREATH_HARMONICS[0]) & (harmonic < BREATH_HARMONICS[1])].sum()
+        return bool(power[harmonic > BREATH_HARMONICS[1]].max() > MAX_TONE_POWER * breath)
+
+    def is_creep(self) -> bool:
+        """Whether the trace only creeps one way; steady drift crosses an ADC's levels like clockwork."""
+        sizes = self._strides[0]
+        is_one_way = abs(self._window[-1] - self._window[0]) > ONE_WAY_SHARE * sizes.sum()
+        least, most = np.multiply(BREATH_ON_A_SLOPE_CV, sizes.mean())
+        return bool(is_one_way and not least < sizes.std() < most)
 
 
 def _running_means(blocks: Floats, span_s: int) -> Floats:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -32,12 +32,19 @@ class FoldBank:
         periods_ago = np.concatenate([np.arange(n) for n in n_periods])
         period_length = 60 * GRID_HZ / RATES_BPM[rate_of_period]
         phases = np.linspace(0, 1, PHASE_BINS + 1)[:, np.newaxis]
+        # All rates' periods stand in one row; a column holds a period's bin edges, in points before now.
         self._edges = np.round((periods_ago + phases) * period_length).astype(np.intp)
         self._pieces = np.flatnonzero(periods_ago + PERIODS_PER_PIECE <= n_periods[rate_of_period])
-        self._piece_length = (PERIODS_PER_PIECE * period_length[self._pieces, np.newaxis]).astype(np.float32)
+        self._piece_length = (PERIODS_PER_PIECE * period_length[self._pieces]).astype(np.float32)
         self._n_pieces = n_periods - PERIODS_PER_PIECE + 1
+        self._first_pieces = np.cumsum(self._n_pieces) - self._n_pieces
+        self._piece_ends = np.array(
+            [self._edges[0, self._pieces], self._edges[-1, self._pieces + PERIODS_PER_PIECE - 1]]
+        )
+        # A bin is the difference of a running total at its edges; one matrix takes those to harmonics.
         angles = 2 * np.pi * np.outer(HARMONICS, np.arange(PHASE_BINS)) / PHASE_BINS
-        self._harmonics = np.vstack([np.cos(angles), np.sin(angles)]).astype(np.float32)
+        binning = np.diff(np.eye(PHASE_BINS + 1), axis=0)
+        self._to_harmonics = (np.vstack([np.cos(angles), np.sin(angles)]) @ binning).astype(np.float32)
 
     def scores(self, waveforms: Floats) -> Floats:
         """The share of each waveform (row) that the average breath explains, at each rate (column).
@@ -45,28 +52,23 @@ class FoldBank:
         Overtones count only as far as the fundamental backs them, or two breaths would score as well
         as one. They may come from another view, since a view can show a breath twice.
         """
-        shares = self._harmonic_shares(waveforms)
-        overtones = shares[1:].sum(axis=0).max(axis=0)
-        scores: Floats = shares[0] + np.minimum(overtones, shares[0])
+        shares = np.array([self._harmonic_shares(waveform) for waveform in waveforms])
+        fundamental, overtones = shares[:, 0], shares[:, 1:].sum(axis=1).max(axis=0)
+        scores: Floats = fundamental + np.minimum(overtones, fundamental)
         return scores
 
-    def _harmonic_shares(self, waveforms: Floats) -> Floats:
-        """Harmonic by waveform by rate, averaged over the pieces, so that a sigh spoils only its own."""
-        newest_first = waveforms[:, ::-1].T
-        newest_first = newest_first / np.sqrt(np.mean(newest_first**2, axis=0) + TINY)
-        bins = np.diff(_running_total(newest_first).take(self._edges, axis=0, mode="clip"), axis=0)
-        by_period = np.tensordot(self._harmonics, bins, axes=1)
+    def _harmonic_shares(self, waveform: Floats) -> Floats:
+        """A row per harmonic. Each piece is scored by itself, so that a sigh spoils only its own."""
+        newest_first = waveform[::-1] / np.sqrt(waveform @ waveform / len(waveform) + TINY)
+        by_period = self._to_harmonics @ _running_total(newest_first).take(self._edges, mode="clip")
         n_starts = by_period.shape[1] - PERIODS_PER_PIECE + 1
-        folded = np.sum([by_period[:, ago : ago + n_starts] for ago in range(PERIODS_PER_PIECE)], axis=0)
-        cosine, sine = np.split(folded.take(self._pieces, axis=1) ** 2, 2)
+        folded = reduce(np.add, (by_period[:, ago : ago + n_starts] for ago in range(PERIODS_PER_PIECE)))
+        power = folded.take(self._pieces, axis=1) ** 2
 
-        energy = _running_total(newest_first**2)
-        newest = energy.take(self._edges[0, self._pieces], axis=0, mode="clip")
-        oldest = energy.take(self._edges[-1, self._pieces + PERIODS_PER_PIECE - 1], axis=0, mode="clip")
+        newest, oldest = _running_total(newest_first**2).take(self._piece_ends, mode="clip")
         piece_energy = np.maximum(oldest - newest, SILENT_PIECE * self._piece_length)
-        shares = (cosine + sine) * (2 / (self._piece_length * piece_energy))
-        totals = np.add.reduceat(shares, np.cumsum(self._n_pieces) - self._n_pieces, axis=1)
-        mean_shares: Floats = totals.transpose(0, 2, 1) / self._n_pieces
+        shares = (power[: len(HARMONICS)] + power[len(HARMONICS) :]) * (2 / self._piece_length / piece_energy)
+        mean_shares: Floats = np.add.reduceat(shares, self._first_pieces, axis=1) / self._n_pieces
         return mean_shares
 
 
@@ -75,9 +77,9 @@ def fold_bank(window_s: float) -> FoldBank:
     return FoldBank(window_s)
 
 
-def _running_total(columns: Floats) -> Floats:
-    total = np.zeros((len(columns) + 1, columns.shape[1]), np.float32)
-    total[1:] = np.cumsum(columns, axis=0)
+def _running_total(series: Floats) -> Floats:
+    total = np.zeros(len(series) + 1, np.float32)
+    total[1:] = series.cumsum()
     return total
 
 
@@ -86,5 +88,5 @@ def average_breath(waveform: Floats, rate_bpm: float, n_bins: int) -> Floats:
     period_length = 60 * GRID_HZ / rate_bpm
     points_ago = np.arange(PERIODS_PER_PIECE * n_bins, 0, -1) * period_length / n_bins
     piece = np.interp(len(waveform) - points_ago, np.arange(len(waveform)), waveform)
-    breath = piece.reshape(PERIODS_PER_PIECE, n_bins).mean(axis=0)
+    breath: Floats = piece.reshape(PERIODS_PER_PIECE, n_bins).mean(axis=0)
     return np.roll(breath, -int(breath.argmin()))

@@ -8,11 +8,14 @@ import numpy as np
 
 from breathwise.arrays import Bools, Floats
 from breathwise.features.resampling import GRID_HZ
+from breathwise.features.traces import ranked
 
 MIN_SWING = 0.3  # of a full one; less is a wiggle
 DOUBTFUL_SWING = (0.2, 0.4)
 ONSET_LEVEL = 0.2  # a trough is flat, so a breath is timed where it has risen this far
 MAX_BREATH_PERIODS = 3.0  # longer than this is a lost signal or a held breath
+DOUBLE_LENGTH = 1.6  # times the median
+MAX_UNSEEN_BREATHS = 2.0  # at the two ends of a window
 SIGH_DEPTH = 2.0  # times the median
 MIN_BREATHS = 3
 
@@ -37,18 +40,31 @@ class Breaths:
         first, last = np.searchsorted(times_s, [self.start_s, self.start_s + self.duration_s])
         return self[first == last]
 
+    def leave_no_hole(self, window_s: float) -> bool:
+        """Whether they fill the window, with no room between or within them for one too shallow to see."""
+        if len(self) == 0:
+            return False
+        usual_s = ranked(self.duration_s, 1 / 2)
+        unseen_s = window_s - self.duration_s.sum()
+        return bool(
+            self.duration_s.max() < DOUBLE_LENGTH * usual_s and unseen_s < MAX_UNSEEN_BREATHS * usual_s
+        )
+
     @property
     def rate_bpm(self) -> float:
         return 60 / float(self.duration_s.mean())
 
 
 def find_breaths(waveform: Floats, rate_bpm: float, n_recent: int) -> tuple[Breaths, bool]:
-    """The breaths of an upright waveform, and whether those of its last `n_recent` points are beyond doubt."""
+    """The breaths of an upright waveform.
+
+    The flag says that each swing in its last `n_recent` points is plainly a breath or plainly not.
+    """
     rising = np.diff(waveform) > 0
     turns = np.concatenate([[0], np.flatnonzero(rising[1:] != rising[:-1]) + 1, [len(waveform) - 1]])
     swings = np.sort(np.abs(np.diff(waveform[turns]))[turns[1:] >= len(waveform) - n_recent])
     full_swing = swings[3 * len(swings) // 4]
-    beyond_doubt = len(set(np.searchsorted(swings, np.multiply(DOUBTFUL_SWING, full_swing)))) == 1
+    is_distinct = len(set(np.searchsorted(swings, np.multiply(DOUBTFUL_SWING, full_swing)))) == 1
 
     extremes = turns[_large_turns(waveform[turns].tolist(), MIN_SWING * full_swing)]
     if len(extremes) > 1 and waveform[extremes[0]] > waveform[extremes[1]]:
@@ -67,7 +83,7 @@ def find_breaths(waveform: Floats, rate_bpm: float, n_recent: int) -> tuple[Brea
         inhale_s=(peaks - start)[:-1] / GRID_HZ,
         depth=waveform[peaks[:-1]] - (waveform[troughs[:-1]] + waveform[troughs[1:]]) / 2,
     )
-    return breaths[breaths.duration_s < MAX_BREATH_PERIODS * 60 / rate_bpm], beyond_doubt
+    return breaths[breaths.duration_s < MAX_BREATH_PERIODS * 60 / rate_bpm], is_distinct
 
 
 def _large_turns(levels: list[float], min_swing: float) -> list[int]:

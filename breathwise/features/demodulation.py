@@ -6,21 +6,36 @@ keeps the one that repeats best. A view is a row of steps from each grid point t
 
 from __future__ import annotations
 
-from functools import cache
-
 import numpy as np
 
 from breathwise.arrays import Floats
-from breathwise.features.resampling import GRID_HZ
-from breathwise.features.traces import TINY, Trace, half_seconds, ranked, reciprocal
+from breathwise.features.traces import (
+    HALF_SECOND,
+    TINY,
+    Trace,
+    block_means,
+    half_seconds,
+    ranked,
+    reciprocal,
+    strides,
+)
 
+N_AXIS_VIEWS = 4  # where there are several views, these come first and the rest are angles
 MAX_STEP = 4.0  # times the mean step; more is a glitch or a phase slip, while a sigh stays below
-FADE_S = 0.75
-WANDER_S = 3.0
-LOUDNESS_WEIGHTS = np.hanning(21)  # over ten seconds of half-second blocks
 # A clean arc is thin against its radius, and bends by more than it is thick.
 MAX_ARC_THICKNESS = 0.1
 MAX_ARC_THICKNESS_TO_BEND = 0.5
+LOUD_POWER = 2.0  # times the usual
+
+
+def _hann(n_taps: int) -> Floats:
+    weights: Floats = np.hanning(n_taps + 2)[1:-1] * (2 / (n_taps + 1))
+    return weights
+
+
+ECHO_WEIGHTS = _hann(11)  # grid points
+WANDER_WEIGHTS = _hann(5)  # half seconds
+LOUDNESS_WEIGHTS = _hann(29)  # half seconds
 
 
 def demodulate(trace: Trace, n_recent: int) -> Floats:
@@ -29,81 +44,79 @@ def demodulate(trace: Trace, n_recent: int) -> Floats:
     Along a clean arc the angle is proportional to chest motion, and no other view is needed.
     """
     if not np.iscomplexobj(trace):
-        views = [np.diff(trace)]
-    elif _is_clean_arc(trace[-n_recent:]):
-        views = [_turning(trace - circle_centre(trace[-n_recent:]))]
-    else:
-        views = [*_plane_views(trace, n_recent), *_plane_views(reciprocal(trace), n_recent), _turning(trace)]
-    return _clipped(np.array(views), n_recent)
+        return _clipped(np.diff(trace)[np.newaxis], n_recent)
+    about_centre = trace - circle_centre(trace[-n_recent:])
+    if _is_clean_arc(about_centre[-n_recent:]):
+        return _clipped(_turning(about_centre[np.newaxis]), n_recent)
+    inverse = reciprocal(trace)
+    orbits = [trace, about_centre, inverse - circle_centre(inverse[-n_recent:])]
+    for plane in (trace, inverse):
+        orbits += [plane - plane[-n_recent:].mean(), plane - _wandering_centre(plane)]
+    angles = _turning(np.array(orbits, np.complex64))  # single precision halves the cost of so many views
+    along_axes = _along_axes(np.array([trace, inverse]), n_recent)
+    return _clipped(np.concatenate([along_axes, angles], dtype=np.float32), n_recent)
 
 
 def levelled(views: Floats, window_s: float) -> Floats:
     """The views with their loud stretches turned down, so that a sigh or a fidget counts for little."""
-    blocks = half_seconds(views)
-    strides = blocks.mean(axis=2)
-    swings = strides - ranked(strides, 1 / 2)[:, np.newaxis]
-    power = np.array([np.convolve(row, LOUDNESS_WEIGHTS, "same") for row in swings**2])
-    usual = ranked(power[:, -round(2 * window_s) :], 1 / 2)[:, np.newaxis] + TINY
-    gain = usual / np.maximum(power, usual)
-    trend = np.sum(strides * gain, axis=1) / gain.sum(axis=1)
-    turned_down: Floats = (blocks - trend[:, np.newaxis, np.newaxis]) * gain[:, :, np.newaxis]
+    speed = block_means(views)
+    power = _smoothed((speed - ranked(speed, 1 / 2)[:, np.newaxis]) ** 2, LOUDNESS_WEIGHTS)
+    loud = LOUD_POWER * ranked(power[:, -round(2 * window_s) :], 1 / 2)[:, np.newaxis] + TINY
+    gain = loud / np.maximum(power, loud)
+    trend = np.sum(speed * gain, axis=1) / gain.sum(axis=1)
+    turned_down: Floats = (half_seconds(views) - trend[:, np.newaxis, np.newaxis]) * gain[:, :, np.newaxis]
     return turned_down.reshape(len(views), -1)
-
-
-def _plane_views(trace: Trace, n_recent: int) -> list[Floats]:
-    """Angles about three centres for long arcs, and both principal axes for short ones."""
-    centred = trace - trace[-n_recent:].mean()
-    steps = _clipped(np.diff(centred), n_recent)
-    stride = _smoothed(steps[-n_recent:], FADE_S)
-    aligned = steps * np.exp(-0.5j * np.angle(np.sum(stride**2)))
-    return [
-        _turning(centred - circle_centre(centred[-n_recent:])),
-        _turning(centred),
-        _turning(centred - _smoothed(centred, WANDER_S)),
-        aligned.real,
-        aligned.imag,
-    ]
 
 
 def circle_centre(trace: Trace) -> complex:
     """The algebraic least-squares circle, in closed form; the mean if the points lie on a line."""
     mean = trace.mean()
     centred = trace - mean
-    squared = np.abs(centred) ** 2
-    power, flatness, skew = squared.mean(), np.mean(centred**2), np.mean(centred * squared)
+    power, flatness = np.vdot(centred, centred).real, np.dot(centred, centred)
+    skew = np.vdot(centred, centred**2)
     determinant = power**2 - abs(flatness) ** 2
     if determinant <= 1e-12 * power**2:
         return complex(mean)
     return complex(mean + (power * skew - flatness * skew.conjugate()) / determinant)
 
 
-def _is_clean_arc(trace: Trace) -> bool:
-    radius = np.abs(trace - circle_centre(trace))
-    centred = trace - trace.mean()
-    bend = np.sqrt(max(np.mean(np.abs(centred) ** 2) - abs(np.mean(centred**2)), 0) / 2)
+def _is_clean_arc(about_centre: Trace) -> bool:
+    radius = np.abs(about_centre)
+    centred = about_centre - about_centre.mean()
+    minor_power = (np.vdot(centred, centred).real - abs(np.dot(centred, centred))) / (2 * len(centred))
+    bend = np.sqrt(max(minor_power, 0))
     return bool(radius.std() < min(MAX_ARC_THICKNESS * radius.mean(), MAX_ARC_THICKNESS_TO_BEND * bend))
 
 
-def _turning(trace: Trace) -> Floats:
-    """Steps of angle about zero. Those made close to it count less: they are mostly noise."""
-    turn = trace[1:] * trace[:-1].conj()
-    weight = np.abs(turn)
-    steps: Floats = np.angle(turn) * weight / (_smoothed(weight, FADE_S) + TINY)
+def _wandering_centre(trace: Trace) -> Trace:
+    """The mean of the seconds around each point, which follows an echo of the room that changes."""
+    means = np.convolve(block_means(trace), WANDER_WEIGHTS, "valid")
+    blocks_ago = np.arange(len(means))[::-1] + len(WANDER_WEIGHTS) / 2
+    centre: Trace = np.interp(np.arange(len(trace)), len(trace) - HALF_SECOND * blocks_ago, means)
+    return centre
+
+
+def _along_axes(planes: Trace, n_recent: int) -> Floats:
+    """For short arcs: the steps along both principal axes of each plane."""
+    direction = np.angle(np.sum(_clipped(strides(planes[:, -n_recent:]), n_recent) ** 2, axis=1)) / 2
+    aligned = _clipped(np.diff(planes), n_recent) * np.exp(-1j * direction)[:, np.newaxis]
+    return np.concatenate([aligned.real, aligned.imag])
+
+
+def _turning(orbits: Trace) -> Floats:
+    """For long arcs: steps of angle about zero. Those made close to it count less, being mostly noise."""
+    turn = orbits[:, 1:] * orbits[:, :-1].conj()
+    echo = np.abs(turn)
+    steps: Floats = np.angle(turn) * echo / (_smoothed(echo, ECHO_WEIGHTS) + TINY)
     return steps
 
 
 def _clipped(steps: Trace, n_recent: int) -> Trace:
     size = np.abs(steps)
-    limit = MAX_STEP * size[..., -n_recent:].mean(axis=-1, keepdims=True) + TINY
+    limit = MAX_STEP * size[:, -n_recent:].mean(axis=1, keepdims=True) + TINY
     clipped: Trace = steps * (limit / np.maximum(size, limit))
     return clipped
 
 
-def _smoothed(series: Trace, span_s: float) -> Trace:
-    return np.convolve(series, _hann(span_s), "same")
-
-
-@cache
-def _hann(span_s: float) -> Floats:
-    weights = np.hanning(round(span_s * GRID_HZ) | 1)
-    return weights / float(weights.sum())
+def _smoothed(rows: Floats, weights: Floats) -> Floats:
+    return np.array([np.convolve(row, weights.astype(rows.dtype), "same") for row in rows])

@@ -17,7 +17,7 @@ from breathwise.features.orientation import Orientation
 from breathwise.features.resampling import GRID_HZ, Stretch
 from breathwise.features.settings import FeatureSettings
 from breathwise.features.spectra import Spectra
-from breathwise.features.traces import HALF_SECOND, TINY, Trace, as_trace
+from breathwise.features.traces import TINY, Trace, as_trace, ranked, strides
 from breathwise.features.tracking import TYPICAL_RATE_BPM, Rhythm, Tracker
 
 REPORTED_BPM = (4.8, 41.0)  # 5 to 40, and the error of measuring them
@@ -61,7 +61,8 @@ class Monitor:
         trace, scale = as_trace(stretch.values)
         activity = Activity(trace, stretch.hum, scale, window_s)
         views = demodulate(trace, FIT_POINTS)
-        rhythm = self._rhythm = self._tracker.follow(Spectra(levelled(views[:, -FIT_POINTS:], window_s)))
+        folded = views[:, -max(FIT_POINTS, round(window_s * GRID_HZ)) :]
+        rhythm = self._rhythm = self._tracker.follow(Spectra(levelled(folded, window_s)))
         if t_s - self._breathing_until_s > CALM_MEMORY_S:
             self._calm_speed = None
         if (status := self._status(rhythm, activity)) != "breathing":
@@ -84,7 +85,8 @@ class Monitor:
         elif (
             rhythm.is_convincing
             and REPORTED_BPM[0] <= rhythm.rate_bpm <= REPORTED_BPM[1]
-            and not activity.is_vibration()
+            and not activity.is_vibration(rhythm.rate_bpm)
+            and not activity.is_creep()
         ):
             return "breathing"
         return (
@@ -96,20 +98,23 @@ class Monitor:
     def _count(self, waveform: Floats, rhythm: Rhythm, activity: Activity, scale: float) -> Finding:
         """Counting is the more exact for uneven breaths, and folding for noisy ones."""
         rate_window_s, feature_window_s = self._settings.rate_window_s, self._settings.feature_window_s
-        breaths, beyond_doubt = find_breaths(waveform, rhythm.rate_bpm, round(rate_window_s * GRID_HZ))
+        breaths, is_distinct = find_breaths(waveform, rhythm.rate_bpm, round(rate_window_s * GRID_HZ))
         breaths = breaths.without(activity.movement_times_s())
         end_s = len(waveform) / GRID_HZ
         recent = breaths[breaths.start_s + breaths.duration_s / 2 > end_s - rate_window_s]
-        agreed = _agree(recent, rhythm)
+        is_certain = is_distinct and recent.leave_no_hole(rate_window_s)
+        agrees = _agree(recent, rhythm)
         rate_bpm = float(
-            np.clip(recent.rate_bpm if agreed and beyond_doubt else rhythm.rate_bpm, *REPORTED_BPM)
+            np.clip(recent.rate_bpm if is_certain and agrees else rhythm.rate_bpm, *REPORTED_BPM)
         )
-        breaths = breaths[breaths.start_s > end_s - feature_window_s]
+
+        breathing_s = self._breathing_until_s - self._breathing_from_s
+        breaths = breaths[breaths.start_s > end_s - min(feature_window_s, breathing_s)]
         if (
-            self._breathing_until_s - self._breathing_from_s < feature_window_s
+            self._breathing_until_s - self.start_s < feature_window_s
             or len(breaths) < MIN_BREATHS
             or breaths.duration_s.sum() < MIN_COVERAGE * feature_window_s
-            or not (agreed or beyond_doubt)
+            or not (is_distinct or agrees)
         ):
             return Finding("breathing", rate_bpm, rhythm.score)
         features, depth = breath_features(breaths)
@@ -140,8 +145,7 @@ def _agree(breaths: Breaths, rhythm: Rhythm) -> bool:
 
 def _as_far_as(trace: Trace, waveform: Floats) -> Floats:
     """Scale a view so that it travels as far as the trace does, which makes all views' depths comparable."""
-    lag = HALF_SECOND // 2
-    trace_moves, view_moves = (np.abs(series[lag:] - series[:-lag]).mean() for series in (trace, waveform))
+    trace_moves, view_moves = (ranked(np.abs(strides(series)), 3 / 4) for series in (trace, waveform))
     scaled: Floats = waveform * trace_moves / (view_moves + TINY)
     return scaled
 

@@ -57,7 +57,7 @@ class Pipeline:
 
         The first call, or the first sample, starts the clock.
         """
-        last_step = math.floor(t_s / self.settings.step_s)
+        last_step = _steps_until(t_s, self.settings.step_s)
         if self._next_step is None:
             self._next_step = last_step + 1
         measurements = []
@@ -112,9 +112,17 @@ class Pipeline:
             else self._monitor_of(self._stretch).read(self._stretch, t_s)
         )
         measurement = _measurement(t_s, finding, self.baseline)
-        if self.baseline is None and (learned := self._learner.learn(measurement)):
-            self.baseline, self._learner = learned, BaselineLearner(self.settings.feature_window_s)
+        if self.baseline is None:
+            self.baseline = self._learner.learn(measurement)
+        if self.baseline is not None:
+            self._learner = BaselineLearner(self.settings.feature_window_s)
         return measurement
+
+
+def _steps_until(t_s: float, step_s: float) -> int:
+    """The last step whose time, as multiplied out, is at most `t_s`; a quotient can round the other way."""
+    nearest = round(t_s / step_s)
+    return nearest - (nearest * step_s > t_s)
 
 
 def _measurement(t_s: float, finding: Finding, baseline: Baseline | None) -> Measurement:

@@ -91,4 +91,5 @@ def _resample(position: Floats, values: Floats, n_points: int) -> tuple[Floats, 
 def _kernel(factor: int) -> Floats:
     steps = np.arange(-KERNEL_REACH * factor, KERNEL_REACH * factor + 1) / factor
     weights: Floats = np.sinc(2 * CUTOFF_HZ / GRID_HZ * steps) * np.kaiser(len(steps), KAISER_BETA)
-    return weights / weights.sum()
+    weights /= weights.sum()
+    return weights

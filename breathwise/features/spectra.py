@@ -15,7 +15,8 @@ WHITENING_CORNERS_HZ = (0.1, 0.4)  # for a view without drift, and for one that 
 BREATH_TOP_HZ = 1.5
 PEAK_WIDTH = 1.2  # a ratio of frequencies, on either side
 FLANK = (1.5, 4.0)  # likewise
-NOISE_DISCOUNT = 0.5  # sensor noise rises with frequency in velocity, so there is less of it at the rate
+NOISE_MIDDLE_HZ = 1.4
+MIN_NOISE_SLOPE = 1 / 3  # that of white noise, from below the middle to above it
 NOISE_TOP_HZ = 2.2  # still there in the slowest sensors' 5 samples a second
 # The band that single breaths are measured in, in multiples of the rate.
 SHAPE_BOTTOM = 0.15
@@ -29,8 +30,9 @@ class Spectra:
     def __init__(self, steps: Floats) -> None:
         self._n_points = steps.shape[1]
         self._n_padded = (self._n_points // PADDING + 2) * PADDING
-        self._hz = np.fft.rfftfreq(self._n_padded, 1 / GRID_HZ)
+        self._hz = np.fft.rfftfreq(self._n_padded, 1 / GRID_HZ).astype(steps.dtype)
         self._velocity = np.fft.rfft(steps - steps.mean(axis=1, keepdims=True), self._n_padded)
+        self._power = np.abs(self._velocity) ** 2
 
     def whitened(self) -> Floats:
         """Every view, filtered so that neither drift nor noise favours a rate by much.
@@ -58,9 +60,10 @@ class Spectra:
         """By how many decades the power around a rate tops both that below and that above it."""
         rate_hz = rate_bpm / 60
         below = self._density(rate_hz / FLANK[1], rate_hz / FLANK[0])
-        return float(
-            np.log10(self._peak(rate_hz) / np.maximum(below, NOISE_DISCOUNT * self._above(rate_hz)))[view]
-        )
+        # Where the noise above rises with frequency, there is that much less of it down at the rate.
+        slope = self._density(RATE_TOP_HZ, NOISE_MIDDLE_HZ) / self._density(NOISE_MIDDLE_HZ, NOISE_TOP_HZ)
+        above = self._above(rate_hz) * np.clip(slope, MIN_NOISE_SLOPE, 1)
+        return float(np.log10(self._peak(rate_hz) / np.maximum(below, above))[view])
 
     def _peak(self, rate_hz: float) -> Floats:
         return self._density(rate_hz / PEAK_WIDTH, rate_hz * PEAK_WIDTH)
@@ -70,5 +73,6 @@ class Spectra:
 
     def _density(self, low_hz: float, high_hz: float) -> Floats:
         first, last = np.searchsorted(self._hz, [low_hz, high_hz])
-        density: Floats = np.mean(np.abs(self._velocity[:, first:last]) ** 2, axis=1) + TINY
+        band = self._power[:, first : max(last, first + 1)]
+        density: Floats = band.sum(axis=1) / band.shape[1] + TINY
         return density

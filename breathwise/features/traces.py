@@ -37,6 +37,17 @@ def half_seconds(series: Trace) -> Trace:
     return series[..., -n_blocks * HALF_SECOND :].reshape(*series.shape[:-1], n_blocks, HALF_SECOND)
 
 
+def block_means(series: Trace) -> Trace:
+    means: Trace = half_seconds(series) @ np.full(HALF_SECOND, 1 / HALF_SECOND, series.dtype)
+    return means
+
+
+def strides(series: Trace) -> Trace:
+    """Steps from one half second's mean to the next, which show breathing with little of the noise."""
+    steps: Trace = np.diff(block_means(series))
+    return steps
+
+
 def ranked(series: Floats, share: float) -> Floats:
     """The value that `share` of the last axis lies below; on short series far cheaper than `np.quantile`."""
     return np.sort(series)[..., int(share * series.shape[-1])]

@@ -9,6 +9,7 @@ import numpy as np
 
 from breathwise.arrays import Floats
 from breathwise.features.ars import RATE_RATIO, RATES_BPM, fold_bank
+from breathwise.features.demodulation import N_AXIS_VIEWS
 from breathwise.features.settings import FeatureSettings
 from breathwise.features.spectra import Spectra
 
@@ -19,12 +20,15 @@ SEARCH_REACH = 4  # rates on either side of the remembered peak, about 12%
 
 # Evidence is the remembered score, plus credit for standing out of the spectrum, which uneven breathing
 # does too, plus credit for speed, since a window holds more fast periods and they repeat less by chance.
-PROMINENCE_WEIGHT = 0.3
-SPEED_WEIGHT = 0.15
+PROMINENCE_WEIGHT = 0.25
+SPEED_WEIGHT = 0.13
 TYPICAL_RATE_BPM = 15.0
-ONE_VIEW_CREDIT = 0.08  # with no views to choose among, noise has fewer chances
-EVIDENCE_TO_ACQUIRE = 0.73
-EVIDENCE_TO_KEEP = 0.48
+# The best of several views repeats better by chance, and most of all an angle, since noise winds it up.
+AXIS_HANDICAP = 0.06
+ANGLE_HANDICAP = 0.16
+EVIDENCE_TO_ACQUIRE = 0.64
+EVIDENCE_TO_KEEP = 0.37
+HOLD_S = 12.0  # a rhythm that is back within this time need not be acquired again
 MAX_RATE_JUMP = 1.2  # a ratio; after a larger one the next reading must confirm the rate
 
 
@@ -46,15 +50,17 @@ class Tracker:
         self._bank = fold_bank(settings.rate_window_s)
         self._fade = math.exp(-settings.step_s / MEMORY_S)
         self._memory: Floats | None = None
-        self._held_bpm: float | None = None
+        self._step_s = settings.step_s
+        self._held_bpm = 0.0
+        self._hold_left_s = 0.0
 
     def forget(self) -> None:
-        self._memory = self._held_bpm = None
+        self._memory, self._hold_left_s = None, 0.0
 
     def follow(self, spectra: Spectra) -> Rhythm:
         scores = self._bank.scores(spectra.whitened())
         memory = self._remember(scores)
-        support = PRESENT_WEIGHT * scores + (1 - PRESENT_WEIGHT) * memory
+        support = PRESENT_WEIGHT * scores + (1 - PRESENT_WEIGHT) * memory - _handicaps(len(scores))
         view, remembered = divmod(int(support.argmax()), len(RATES_BPM))
         near = slice(max(remembered - SEARCH_REACH, 0), remembered + SEARCH_REACH + 1)
         score = min(float(scores[view, near].max()), 1.0)
@@ -64,7 +70,6 @@ class Tracker:
             float(support[view, remembered])
             + PROMINENCE_WEIGHT * spectra.prominence(view, rate_bpm)
             + SPEED_WEIGHT * math.log(rate_bpm / TYPICAL_RATE_BPM)
-            + ONE_VIEW_CREDIT * (len(scores) == 1)
         )
         is_convincing = self._weigh(evidence, rate_bpm) and score >= CHANCE_SCORE
         return Rhythm(view, rate_bpm, score, scores[view], is_convincing)
@@ -79,11 +84,18 @@ class Tracker:
 
     def _weigh(self, evidence: float, rate_bpm: float) -> bool:
         """Hysteresis: less evidence keeps a rhythm than it takes to acquire one."""
-        held_bpm = self._held_bpm
-        needed = EVIDENCE_TO_ACQUIRE if held_bpm is None else EVIDENCE_TO_KEEP
-        self._held_bpm = rate_bpm if evidence >= needed else None
-        is_steady = held_bpm is not None and 1 / MAX_RATE_JUMP < rate_bpm / held_bpm < MAX_RATE_JUMP
+        is_held = self._hold_left_s > 0
+        is_steady = is_held and 1 / MAX_RATE_JUMP < rate_bpm / self._held_bpm < MAX_RATE_JUMP
+        self._hold_left_s -= self._step_s
+        if evidence >= (EVIDENCE_TO_KEEP if is_held else EVIDENCE_TO_ACQUIRE):
+            self._held_bpm, self._hold_left_s = rate_bpm, HOLD_S
         return evidence >= (EVIDENCE_TO_KEEP if is_steady else EVIDENCE_TO_ACQUIRE)
+
+
+def _handicaps(n_views: int) -> Floats:
+    if n_views == 1:
+        return np.zeros((1, 1))
+    return np.where(np.arange(n_views) < N_AXIS_VIEWS, AXIS_HANDICAP, ANGLE_HANDICAP)[:, np.newaxis]
 
 
 def _peak_rate(scores: Floats, near: slice) -> float:

@@ -21,7 +21,8 @@ class _RandomMotion:
     """Band-limited motion as a sum of random tones, so that it can be read at any times."""
 
     def __init__(self, rms_mm: float, band_hz: tuple[float, float], rng: np.random.Generator) -> None:
-        self._frequency_hz = np.exp(rng.uniform(*np.log(band_hz), TONES_PER_BAND))
+        low_hz, high_hz = band_hz
+        self._frequency_hz = low_hz * (high_hz / low_hz) ** rng.random(TONES_PER_BAND)
         self._phase = rng.uniform(0, 2 * np.pi, TONES_PER_BAND)
         self._amplitude_mm = rms_mm * np.sqrt(2 / TONES_PER_BAND)
 
