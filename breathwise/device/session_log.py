@@ -78,7 +78,10 @@ class SessionLog:
         is_other_source = bool(sensor.get("simulated")) != bool(self._sensor.get("simulated"))
         self._sensor = sensor
         try:
-            if self._file and (is_other_source or self._is_due_to_end(self._file, chunks[0].time_s[0])):
+            if self._file and self.recent[-1].start_s == self.recent[-1].end_s:
+                # A label opened this session before there was a sample to tell the sensor by.
+                self._file.set_sensor(sensor)
+            elif self._file and (is_other_source or self._is_due_to_end(self._file, chunks[0].time_s[0])):
                 self.close()
             self._append(chunks)
         except InputError as error:

@@ -34,8 +34,9 @@ class Message(NamedTuple):
 class Link:
     """One live connection. After its `Disconnected`, whatever is published on it goes nowhere."""
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, ended: threading.Event) -> None:
         self._client = client
+        self._ended = ended
 
     def publish(self, message: Message) -> int:
         """Return the number that `Delivered` will carry."""
@@ -48,6 +49,8 @@ class Link:
             with suppress(OSError):
                 # The plain call, since TLS state belongs to paho's thread.
                 socket.socket.shutdown(open_socket, socket.SHUT_RDWR)
+        # paho would report the cut, unless its thread has died.
+        self._ended.set()
 
 
 @dataclass(frozen=True)
@@ -166,7 +169,7 @@ class Connection:
 
     def _on_subscribe(self, client: Client, *_: Any) -> None:
         self._was_accepted = True
-        self._deliver(Connected(Link(client)))
+        self._deliver(Connected(Link(client, self._attempt_ended)))
 
     def _on_publish(self, _client: Client, _data: Any, number: int, *_: Any) -> None:
         self._deliver(Delivered(number))

@@ -108,6 +108,9 @@ class SessionFile:
     def set_person(self, person: str) -> None:
         self._write("UPDATE session SET person = ?", person)
 
+    def set_sensor(self, sensor: Mapping[str, Any]) -> None:
+        self._write("UPDATE session SET sensor = ?", json.dumps(dict(sensor)))
+
     def copy_to(self, path: Path) -> None:
         """Copy one consistent state, even while the daemon writes."""
         write_atomically(path, self._database.serialize())

@@ -21,7 +21,9 @@ class Rig:
     def __init__(self, root, person="ada", **settings):
         self.folder = DataFolder(root)
         self.folder.create()
-        self.recorder = Recorder(DaemonConfig(port="none", **settings), self.folder, dict)
+        self.recorder = Recorder(
+            DaemonConfig(port="none", **settings), self.folder, lambda: {"simulated": True}
+        )
         self.tracker = Tracker(FeatureSettings(), self.recorder, now_s=0)
         self.tracker.restart(person, None, paused=False)
         self.measurements = []
@@ -73,6 +75,14 @@ def test_a_session_reproduces_what_the_daemon_saw_across_a_marked_baseline(tmp_p
     (session,) = rig.finish()
     assert list(replay(session, FeatureSettings())) == rig.measurements
     assert People(rig.folder).baseline("ada") == rig.tracker.pipeline.baseline != automatic
+
+
+def test_a_label_given_before_the_first_sample_covers_what_follows(tmp_path):
+    rig = Rig(tmp_path)
+    rig.label(lambda labeller: labeller.label_from(0, "arousal", "calm"))
+    rig.play(0, 20)
+    (session,) = rig.finish()
+    assert (session.spans, session.simulated) == ((LabelSpan("arousal", "calm", 0, 19.9),), True)
 
 
 def test_a_pause_measures_and_logs_nothing(tmp_path):

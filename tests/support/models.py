@@ -22,7 +22,7 @@ FEATURES = (
 
 
 class GridRules(RuleClassifier):
-    """One rule for each occupied cell of a grid over the first two features. A fine grid memorises its rows."""
+    """A rule for each occupied cell of a grid over the first two features. A fine grid memorises rows."""
 
     def __init__(self, n_levels=3, nominal_features=None, feature_ranges=None):
         self.n_levels = n_levels
