@@ -1,4 +1,4 @@
-"""What a HEFCA fit costs. Name the parts to run: forests, threads, scaling, memory; all of them by default."""
+"""What a HEFCA fit costs. Name the parts to run: forests, threads, scaling, memory (default: all)."""
 
 import resource
 import sys

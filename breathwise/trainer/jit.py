@@ -12,6 +12,7 @@ from numba import njit
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_SUBKERNEL_OPTIONS: dict[str, Any] = _OPTIONS | {"_nrt": False}
 
 
 def kernel(function: Function) -> Function:
@@ -21,4 +22,4 @@ def kernel(function: Function) -> Function:
 
 def subkernel(function: Function) -> Function:
     """Compile a part of a kernel. It cannot allocate, which spares it reference counting on every array."""
-    return cast("Function", njit(**_OPTIONS | {"_nrt": False})(function))
+    return cast("Function", njit(**_SUBKERNEL_OPTIONS)(function))

@@ -65,9 +65,8 @@ class SmoothRules:
         overall = say.sum(axis=1, keepdims=True) + self._training.n_classes * FAINT_FIRING**SHARPNESS
         by_log_firing = (own / overall) ** ROBUSTNESS * (say / overall - own_say / own)
         by_shift = (by_log_firing @ self._asks.T) / np.copysign(memberships, offsets)
-        return np.append(by_shift.sum(axis=0), by_log_firing.sum(axis=0)) * (
-            SHARPNESS * ROBUSTNESS / len(batch)
-        )
+        summed: Floats = np.append(by_shift.sum(axis=0), by_log_firing.sum(axis=0))
+        return summed * (SHARPNESS * ROBUSTNESS / len(batch))
 
     def table(self, parameters: Floats) -> RuleTable:
         shifts, log_weights = parameters[: len(self._terms)], parameters[len(self._terms) :]
