@@ -1,11 +1,13 @@
 """From a user's few choices to a fitted voting classifier."""
 
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from breathwise.errors import InputError
 from breathwise.trainer.assistants import make_assistant
-from breathwise.trainer.data.examples import Examples
+from breathwise.trainer.data.examples import Examples, Progress
 from breathwise.trainer.evaluation.splits import held_out_unit
 from breathwise.trainer.farchd import FARCHDClassifier, FARCHDOVOClassifier, GLFARCHDOVOClassifier
 from breathwise.trainer.hefca import HEFCAClassifier
@@ -19,6 +21,7 @@ FEW_RULES = 12
 RULES_PER_CLASS = 3
 FEW_CONDITIONS = 3
 FEW_GENERATIONS = 500
+PROGRESS_EVERY_S = 5.0
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,13 @@ class Recipe:
     paper: bool = False
 
 
-def fit_voting(examples: Examples, recipe: Recipe) -> ConfidenceVotingClassifier:
+def fit_voting(examples: Examples, recipe: Recipe, progress: Progress) -> ConfidenceVotingClassifier:
     nominal = [column for column, feature in enumerate(examples.features) if feature.values is not None]
     rules = _rule_learner(examples, recipe).set_params(
-        nominal_features=nominal, feature_ranges=examples.ranges, random_state=recipe.seed
+        nominal_features=nominal,
+        feature_ranges=examples.ranges,
+        random_state=recipe.seed,
+        progress=_now_and_then(progress),
     )
     assistant = recipe.assistant and make_assistant(recipe.assistant, random_state=recipe.seed)
     # How long each state was recorded says nothing of how often it will occur, so classes count alike.
@@ -46,6 +52,19 @@ def fit_voting(examples: Examples, recipe: Recipe) -> ConfidenceVotingClassifier
     voting = ConfidenceVotingClassifier(rules, assistant, random_state=recipe.seed, **options)
     unit = held_out_unit(examples) or list(examples.groupings)[-1]
     return voting.fit(examples.rows, examples.labels, None if unit == "rows" else examples.codes(unit))
+
+
+def _now_and_then(progress: Progress) -> Callable[[int, int], None]:
+    """Quick searches stay silent, and long ones show that they are alive."""
+    due_s = time.monotonic() + PROGRESS_EVERY_S
+
+    def report(n_done: int, n_steps: int) -> None:
+        nonlocal due_s
+        if time.monotonic() >= due_s:
+            due_s = time.monotonic() + PROGRESS_EVERY_S
+            progress(f"  searching for rules: step {n_done:,} of {n_steps:,}")
+
+    return report
 
 
 def _rule_learner(examples: Examples, recipe: Recipe) -> RuleClassifier:

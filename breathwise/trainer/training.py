@@ -28,7 +28,7 @@ def fit_model(examples: Examples, recipe: Recipe, summary: Summary, progress: Pr
         )
     progress(f"Learning from all {len(examples.rows):,} {examples.row_noun}")
     content = export_model(
-        fit_voting(examples, recipe),
+        fit_voting(examples, recipe, progress),
         task=examples.task,
         features=examples.features,
         trained_on="simulated" if examples.simulated else "recorded",

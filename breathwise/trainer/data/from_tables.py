@@ -43,8 +43,8 @@ def examples_from_tables(
     n_classes = len(np.unique(labels))
     if n_classes > min(MAX_CLASSES, max(len(labels) // 2, PLAUSIBLE_CLASSES)):
         raise InputError(
-            f"{paths[0]}: column {first.label_name!r} holds {n_classes} different labels in {len(labels)} rows, "
-            f"too many to be classes (at most {MAX_CLASSES}); name the column of classes with --label"
+            f"{paths[0]}: column {first.label_name!r} holds {n_classes} different labels, "
+            "too many to be classes; name the column of classes with --label"
         )
     groupings: dict[Unit, Texts] = {"rows": np.arange(len(labels)).astype(str)}
     if group is not None:

@@ -51,7 +51,7 @@ def cross_validate(examples: Examples, recipe: Recipe, n_folds: int, progress: P
     folds = make_folds(examples, unit, n_folds, recipe.seed)
     progress(f"Cross-validating in {len(folds)} folds (the first run after installing also compiles)")
     jobs = (
-        delayed(_run)(examples.take(fold.train), recipe, examples.rows[fold.test], examples.classes)
+        delayed(_run)(examples.take(fold.train), recipe, examples.rows[fold.test], examples.classes, progress)
         for fold in folds
     )
     results = []
@@ -87,14 +87,16 @@ def try_model(examples: Examples, model: Model) -> Trial:
     )
 
 
-def _run(training: Examples, recipe: Recipe, rows: Floats, classes: tuple[str, ...]) -> tuple[Answers, int]:
+def _run(
+    training: Examples, recipe: Recipe, rows: Floats, classes: tuple[str, ...], progress: Progress
+) -> tuple[Answers, int]:
     """One fold, which is never shown the labels of its held-out `rows`."""
     seen = training.classes
     if len(seen) == 1:
         # No model can be trained on one class, so these rows go unanswered.
         nothing, zeros = np.full(len(rows), REJECT), np.zeros(len(rows))
         return Answers(nothing, nothing, nothing, zeros.astype(bool), zeros - np.inf, zeros), 0
-    voting = fit_voting(training, recipe)
+    voting = fit_voting(training, recipe, progress)
     assistant = None if recipe.assistant is None else np.searchsorted(seen, voting.assistant_predict(rows))
     return _answers(voting.voter_, rows, assistant, np.searchsorted(classes, seen)), len(
         voting.voter_.rules.rules
