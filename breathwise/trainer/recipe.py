@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from breathwise.errors import InputError
 from breathwise.trainer.assistants import make_assistant
@@ -44,12 +43,9 @@ def fit_voting(examples: Examples, recipe: Recipe, progress: Progress) -> Confid
     )
     assistant = recipe.assistant and make_assistant(recipe.assistant, random_state=recipe.seed)
     # How long each state was recorded says nothing of how often it will occur, so classes count alike.
-    options: dict[str, Any] = (
-        {"gate": "strength", "drop_harmful_assistant": False}
-        if recipe.paper
-        else {"class_weight": "balanced"}
-    )
-    voting = ConfidenceVotingClassifier(rules, assistant, random_state=recipe.seed, **options)
+    voting = ConfidenceVotingClassifier(rules, assistant, balanced=True, random_state=recipe.seed)
+    if recipe.paper:
+        voting.set_params(balanced=False, gate="strength", drop_harmful_assistant=False)
     unit = held_out_unit(examples) or list(examples.groupings)[-1]
     return voting.fit(examples.rows, examples.labels, None if unit == "rows" else examples.codes(unit))
 
