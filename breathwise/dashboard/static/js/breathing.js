@@ -5,7 +5,7 @@ import { UNKNOWN, decimals, describeStatus, percent } from "./words.js";
 
 const GRADES = [
   { from: 0.6, word: "Good", tone: "good", hint: "The radar is well placed." },
-  { from: 0.35, word: "Fair", tone: "warning", hint: "Uneven breathing lowers it too. If it lasts, point the radar straight at the chest." },
+  { from: 0.35, word: "Fair", tone: "warning", hint: "Uneven breathing can cause this. If it lasts, point the radar straight at the chest." },
   { from: -Infinity, word: "Weak", tone: "bad", hint: "Move the radar closer, level with the chest, and away from fans." },
 ];
 const HINTS = new Map([

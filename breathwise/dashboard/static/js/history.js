@@ -73,7 +73,7 @@ function lanes(points, toX) {
   return [taskLanes, lane("signal", stretches(points, ({ status }) => status), statusLook, points.length, toX)];
 }
 
-const statusColour = (status) => (status === "no_signal" ? "var(--quiet)" : STATUS_COLOURS[describeStatus(status).tone]);
+const statusColour = (status) => (status === "no_signal" ? "var(--colour-2)" : STATUS_COLOURS[describeStatus(status).tone]);
 
 function lane(title, runs, lookOf, nPoints, toX) {
   const counts = new Map();

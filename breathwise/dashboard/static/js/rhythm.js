@@ -15,7 +15,7 @@ export function showRhythm({ reading, diagnostics }) {
 
   const scores = byId("scores");
   scores.dataset.tone = rate === null ? "idle" : "good";
-  scores.setAttribute("aria-label", `ARS score by rate; ${rate === null ? "no rate stands out" : `best at ${decimals(rate, 1)} a minute`}`);
+  scores.setAttribute("aria-label", `ARS score by rate; ${rate === null ? "no rate stands out" : `the measured rate is ${decimals(rate, 1)} a minute`}`);
   rebuild(scores, { scored: scored.filter(([candidate, score]) => candidate > 0 && score !== null), rate }, drawScores);
 
   const average = byId("average-breath");
