@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from sklearn.utils import check_random_state
 
+from breathwise.arrays import Ints
 from breathwise.errors import InputError
 from breathwise.models.rule_table import MAX_LEVELS, Rule, RuleTable
 from breathwise.trainer.farchd.chc import evolve
@@ -17,7 +18,7 @@ from breathwise.trainer.farchd.granularity import (
     GranularitySearch,
 )
 from breathwise.trainer.farchd.items import MAX_CONDITIONS, Items
-from breathwise.trainer.farchd.mining import plant_trees, refuse_explosion
+from breathwise.trainer.farchd.mining import Tree, plant_trees, refuse_explosion
 from breathwise.trainer.farchd.screening import mine_pool
 from breathwise.trainer.farchd.tuning import TuningSearch
 from breathwise.trainer.rule_classifier import RuleClassifier, TrainingSet
@@ -99,6 +100,9 @@ class FARCHDClassifier(RuleClassifier):
     def _granularity_search(self, training: TrainingSet, rng: np.random.Generator) -> GranularitySearch:
         items = Items(training, np.array(GRANULARITIES)[:, np.newaxis])
         trees = plant_trees(items, self.min_support, self.max_confidence)
+        # The final mining is judged by the even granularities, so that no refusal follows a long search.
+        for n_levels in GRANULARITIES:
+            self._refuse_explosion(trees, items.in_partition(items.level_counts(np.array(n_levels))))
         depth = min(int(self.max_conditions), SEARCH_DEPTH)
         return GranularitySearch(items, trees, training.rows.shape[1], depth, rng)
 
@@ -107,13 +111,17 @@ class FARCHDClassifier(RuleClassifier):
     ) -> tuple[Rule, ...]:
         partition = np.arange(1, len(items.conditions))
         trees = plant_trees(items, self.min_support, self.max_confidence)
-        if self.max_conditions == MAX_CONDITIONS:
-            for tree in trees:
-                refuse_explosion(tree)
+        if self.n_levels != "learn":
+            self._refuse_explosion(trees, partition)
         pool = mine_pool(trees, partition, int(self.max_conditions))
         use_kappa = self.fitness == "kappa"
         search = TuningSearch(items, pool, self.population_size, self.size_penalty, use_kappa, rng)
         return search.decode(evolve(search, self.n_evaluations, rng, report))
+
+    def _refuse_explosion(self, trees: list[Tree], partition: Ints) -> None:
+        if self.max_conditions == MAX_CONDITIONS:
+            for tree in trees:
+                refuse_explosion(tree, partition)
 
     def _check_parameters(self) -> None:
         limits: dict[str, tuple[type[Any], float, float]] = {

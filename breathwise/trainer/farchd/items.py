@@ -16,6 +16,8 @@ ALWAYS = 0
 # A cell is 8 bytes: a membership, or a sum for a pair of items, of which each class keeps a table.
 MAX_ITEMS = 3000
 MAX_CELLS = 100_000_000
+# Item sets times rows. Summing so many takes seconds, and screening them can take minutes.
+MAX_WORK = 1e10
 
 
 class Rules(NamedTuple):
@@ -94,10 +96,11 @@ class Items:
                 f"and the limit is {MAX_ITEMS}; keep about {n_features * MAX_ITEMS // n_items} features or "
                 "fewer, or use HEFCA rules"
             )
-        if n_items * (n_rows + n_items * len(self.class_starts)) > MAX_CELLS:
+        n_cells = n_items * (n_rows + n_items * len(self.class_starts))
+        if n_cells > MAX_CELLS or n_items**2 / 2 * n_rows > MAX_WORK:
             raise InputError(
-                f"the table is too large for FARC-HD: {n_rows:,} rows of {n_features} features need over "
-                f"{8 * MAX_CELLS // 10**6} MB; keep fewer rows, features or classes, or use HEFCA rules"
+                f"the table is too large for FARC-HD: {n_rows:,} rows of {n_features} features would take "
+                "too much memory or time; keep fewer rows, features or classes, or use HEFCA rules"
             )
 
 

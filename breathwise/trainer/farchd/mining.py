@@ -7,15 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from breathwise.arrays import Floats, Ints
+from breathwise.arrays import Bools, Floats, Ints
 from breathwise.errors import InputError
 from breathwise.trainer.farchd.degrees import WORK_PER_CALL, degree_sum, other_sum, sum_pairs
-from breathwise.trainer.farchd.items import ALWAYS, MAX_CONDITIONS, Items
+from breathwise.trainer.farchd.items import ALWAYS, MAX_CONDITIONS, MAX_WORK, Items
 from breathwise.trainer.jit import kernel, subkernel
 
 MIN_CONFIDENCE = 0.4
-# Item sets times rows, for one class. Screening so many can take minutes.
-MAX_WORK = 1e10
 # An item set costs this many rows' worth of time before its first row is summed.
 SET_OVERHEAD_ROWS = 100
 BATCH_SETS = 500_000
@@ -73,11 +71,10 @@ def mine(tree: Tree, partition: Ints, depth: int) -> Iterator[Candidates]:
         yield Candidates(found.items[:n_found], found.confidences[:n_found], found.own_sums[:n_found])
 
 
-def refuse_explosion(tree: Tree) -> None:
+def refuse_explosion(tree: Tree, partition: Ints) -> None:
     """Count the sets of three items that the search would examine, and refuse what would take too long."""
-    is_live = (tree.own_pairs >= tree.min_own_sum) & (tree.own_pairs <= tree.max_confidence * tree.all_pairs)
-    roots = np.flatnonzero(is_live[ALWAYS])
-    n_children = is_live[np.ix_(roots, roots)].sum(axis=1)
+    roots = partition[_is_live(tree, ALWAYS, partition)]
+    n_children = _is_live(tree, roots[:, np.newaxis], roots).sum(axis=1)
     n_sets = int(n_children @ (n_children - 1)) // 2
     n_rows = tree.memberships.shape[1]
     if n_sets * (n_rows + SET_OVERHEAD_ROWS) > MAX_WORK:
@@ -85,6 +82,12 @@ def refuse_explosion(tree: Tree) -> None:
             f"the table is too wide for FARC-HD: one class alone has {n_sets:,} rules of three conditions to "
             f"try on {n_rows:,} rows; keep fewer features, use HEFCA rules, or set max_conditions=2"
         )
+
+
+def _is_live(tree: Tree, first: Ints | int, second: Ints) -> Bools:
+    own_sums, all_sums = tree.own_pairs[first, second], tree.all_pairs[first, second]
+    is_live: Bools = (own_sums >= tree.min_own_sum) & (own_sums <= tree.max_confidence * all_sums)
+    return is_live
 
 
 def _pair_sums(memberships: Floats, start: int, stop: int) -> Floats:

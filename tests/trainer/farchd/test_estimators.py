@@ -6,7 +6,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from breathwise.errors import InputError
 from breathwise.models.rule_table import NO_RULE
-from breathwise.trainer.farchd import FARCHDClassifier, FARCHDOVOClassifier, GLFARCHDOVOClassifier
+from breathwise.trainer.farchd import FARCHDClassifier, FARCHDOVOClassifier, GLFARCHDOVOClassifier, mining
 
 each_learner = pytest.mark.parametrize(
     "learner", [FARCHDClassifier, FARCHDOVOClassifier, GLFARCHDOVOClassifier]
@@ -89,12 +89,22 @@ def test_progress_rises_to_its_total(n_levels, total):
         (FARCHDClassifier(), (100, 590), 20),
         (FARCHDOVOClassifier(), (20, 5000), 2),
         (GLFARCHDOVOClassifier(), (20, 120), 2),
+        (GLFARCHDOVOClassifier(), (3000, 110), 2),
     ],
 )
 def test_a_table_that_would_explode_is_refused_with_the_remedy(learner, shape, n_classes):
     rows = np.random.default_rng(0).normal(size=shape)
     with pytest.raises(InputError, match=r"too (wide|large) for FARC-HD.*keep .*features.*use HEFCA"):
         learner.fit(rows, np.arange(len(rows)) % n_classes)
+
+
+def test_a_refusal_comes_before_the_search_for_granularity(monkeypatch):
+    monkeypatch.setattr(mining, "MAX_WORK", 1000)
+    reports = []
+    learner = FARCHDClassifier("learn", progress=lambda *report: reports.append(report))
+    with pytest.raises(InputError, match="set max_conditions=2"):
+        learner.fit(*make_classification(n_features=6, random_state=0))
+    assert reports == []
 
 
 @pytest.mark.parametrize(
