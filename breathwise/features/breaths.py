@@ -6,12 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from breathwise.arrays import Bools, Floats
+from breathwise.arrays import Bools, Floats, Ints
 from breathwise.features.resampling import GRID_HZ
 from breathwise.features.traces import ranked
 
-MIN_SWING = 0.3  # of a full one; less is a wiggle
-DOUBTFUL_SWING = (0.2, 0.4)
 ONSET_LEVEL = 0.2  # a trough is flat, so a breath is timed where it has risen this far
 MAX_BREATH_PERIODS = 3.0  # longer than this is a lost signal or a held breath
 DOUBLE_LENGTH = 1.6  # times the median
@@ -55,18 +53,8 @@ class Breaths:
         return 60 / float(self.duration_s.mean())
 
 
-def find_breaths(waveform: Floats, rate_bpm: float, n_recent: int) -> tuple[Breaths, bool]:
-    """The breaths of an upright waveform.
-
-    The flag says that each swing in its last `n_recent` points is plainly a breath or plainly not.
-    """
-    rising = np.diff(waveform) > 0
-    turns = np.concatenate([[0], np.flatnonzero(rising[1:] != rising[:-1]) + 1, [len(waveform) - 1]])
-    swings = np.sort(np.abs(np.diff(waveform[turns]))[turns[1:] >= len(waveform) - n_recent])
-    full_swing = swings[3 * len(swings) // 4]
-    is_distinct = len(set(np.searchsorted(swings, np.multiply(DOUBTFUL_SWING, full_swing)))) == 1
-
-    extremes = turns[_large_turns(waveform[turns].tolist(), MIN_SWING * full_swing)]
+def find_breaths(waveform: Floats, extremes: Ints, rate_bpm: float) -> Breaths:
+    """The breaths between the alternating highs and lows of an upright waveform."""
     if len(extremes) > 1 and waveform[extremes[0]] > waveform[extremes[1]]:
         extremes = extremes[1:]
     # An inhale that either end of the waveform cuts off cannot be timed.
@@ -83,23 +71,7 @@ def find_breaths(waveform: Floats, rate_bpm: float, n_recent: int) -> tuple[Brea
         inhale_s=(peaks - start)[:-1] / GRID_HZ,
         depth=waveform[peaks[:-1]] - (waveform[troughs[:-1]] + waveform[troughs[1:]]) / 2,
     )
-    return breaths[breaths.duration_s < MAX_BREATH_PERIODS * 60 / rate_bpm], is_distinct
-
-
-def _large_turns(levels: list[float], min_swing: float) -> list[int]:
-    """Indices of the alternating highs and lows that lie at least `min_swing` apart."""
-    kept: list[int] = []
-    low = high = direction = 0
-    for index, level in enumerate(levels):
-        low = index if level < levels[low] else low
-        high = index if level > levels[high] else high
-        if direction <= 0 and level - levels[low] > min_swing:
-            kept.append(low)
-            direction, high = 1, index
-        elif direction >= 0 and levels[high] - level > min_swing:
-            kept.append(high)
-            direction, low = -1, index
-    return [*kept, high if direction > 0 else low]
+    return breaths[breaths.duration_s < MAX_BREATH_PERIODS * 60 / rate_bpm]
 
 
 def _inhale_times(waveform: Floats, trough: int, peak: int) -> tuple[float, float]:

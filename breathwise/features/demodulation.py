@@ -20,7 +20,8 @@ from breathwise.features.traces import (
     strides,
 )
 
-N_AXIS_VIEWS = 4  # where there are several views, these come first and the rest are angles
+RECIPROCAL_MARGIN = 1.1  # how much spikier a trace must be than its reciprocal to give way to it
+N_AXIS_VIEWS = 2  # where there are several views, these come first and the rest are angles
 MAX_STEP = 4.0  # times the mean step; more is a glitch or a phase slip, while a sigh stays below
 # A clean arc is thin against its radius, and bends by more than it is thick.
 MAX_ARC_THICKNESS = 0.1
@@ -33,7 +34,7 @@ def _hann(n_taps: int) -> Floats:
     return weights
 
 
-ECHO_WEIGHTS = _hann(11)  # grid points
+STRENGTH_WEIGHTS = _hann(11)  # grid points
 WANDER_WEIGHTS = _hann(5)  # half seconds
 LOUDNESS_WEIGHTS = _hann(29)  # half seconds
 
@@ -42,19 +43,18 @@ def demodulate(trace: Trace, n_recent: int) -> Floats:
     """The views of a trace, with centres and directions fitted to its last `n_recent` points.
 
     Along a clean arc the angle is proportional to chest motion, and no other view is needed.
+    A lone view measures the distance travelled, in the unit of the trace.
     """
     if not np.iscomplexobj(trace):
         return _clipped(np.diff(trace)[np.newaxis], n_recent)
     about_centre = trace - circle_centre(trace[-n_recent:])
     if _is_clean_arc(about_centre[-n_recent:]):
-        return _clipped(_turning(about_centre[np.newaxis]), n_recent)
-    inverse = reciprocal(trace)
-    orbits = [trace, about_centre, inverse - circle_centre(inverse[-n_recent:])]
-    for plane in (trace, inverse):
-        orbits += [plane - plane[-n_recent:].mean(), plane - _wandering_centre(plane)]
-    angles = _turning(np.array(orbits, np.complex64))  # single precision halves the cost of so many views
-    along_axes = _along_axes(np.array([trace, inverse]), n_recent)
-    return _clipped(np.concatenate([along_axes, angles], dtype=np.float32), n_recent)
+        radius = np.abs(about_centre[-n_recent:]).mean()
+        return _clipped(radius * _turning(about_centre[np.newaxis]), n_recent)
+    echo = _echo(trace, n_recent)
+    centres = (circle_centre(echo[-n_recent:]), echo[-n_recent:].mean(), _wandering_centre(echo))
+    angles = _turning(np.array([echo - centre for centre in centres]))
+    return _clipped(np.concatenate([_along_axes(echo, n_recent), angles]), n_recent)
 
 
 def levelled(views: Floats, window_s: float) -> Floats:
@@ -88,6 +88,18 @@ def _is_clean_arc(about_centre: Trace) -> bool:
     return bool(radius.std() < min(MAX_ARC_THICKNESS * radius.mean(), MAX_ARC_THICKNESS_TO_BEND * bend))
 
 
+def _echo(trace: Trace, n_recent: int) -> Trace:
+    """The trace or its reciprocal, whichever moves more smoothly: one over an echo spikes as it fades."""
+    inverse = reciprocal(trace)
+    is_inverted = _spikiness(trace[-n_recent:]) > RECIPROCAL_MARGIN * _spikiness(inverse[-n_recent:])
+    return inverse if is_inverted else trace
+
+
+def _spikiness(trace: Trace) -> float:
+    sizes = np.abs(np.diff(trace))
+    return float(sizes @ sizes / (sizes.sum() ** 2 + TINY))
+
+
 def _wandering_centre(trace: Trace) -> Trace:
     """The mean of the seconds around each point, which follows an echo of the room that changes."""
     means = np.convolve(block_means(trace), WANDER_WEIGHTS, "valid")
@@ -96,27 +108,27 @@ def _wandering_centre(trace: Trace) -> Trace:
     return centre
 
 
-def _along_axes(planes: Trace, n_recent: int) -> Floats:
-    """For short arcs: the steps along both principal axes of each plane."""
-    direction = np.angle(np.sum(_clipped(strides(planes[:, -n_recent:]), n_recent) ** 2, axis=1)) / 2
-    aligned = _clipped(np.diff(planes), n_recent) * np.exp(-1j * direction)[:, np.newaxis]
-    return np.concatenate([aligned.real, aligned.imag])
+def _along_axes(trace: Trace, n_recent: int) -> Floats:
+    """For short arcs: the steps along both principal axes."""
+    direction = np.angle(np.sum(_clipped(strides(trace[-n_recent:]), n_recent) ** 2)) / 2
+    aligned = _clipped(np.diff(trace), n_recent) * np.exp(-1j * direction)
+    return np.array([aligned.real, aligned.imag])
 
 
 def _turning(orbits: Trace) -> Floats:
     """For long arcs: steps of angle about zero. Those made close to it count less, being mostly noise."""
     turn = orbits[:, 1:] * orbits[:, :-1].conj()
-    echo = np.abs(turn)
-    steps: Floats = np.angle(turn) * echo / (_smoothed(echo, ECHO_WEIGHTS) + TINY)
+    strength = np.abs(turn)
+    steps: Floats = np.angle(turn) * strength / (_smoothed(strength, STRENGTH_WEIGHTS) + TINY)
     return steps
 
 
 def _clipped(steps: Trace, n_recent: int) -> Trace:
     size = np.abs(steps)
-    limit = MAX_STEP * size[:, -n_recent:].mean(axis=1, keepdims=True) + TINY
+    limit = MAX_STEP * size[..., -n_recent:].mean(axis=-1, keepdims=True) + TINY
     clipped: Trace = steps * (limit / np.maximum(size, limit))
     return clipped
 
 
 def _smoothed(rows: Floats, weights: Floats) -> Floats:
-    return np.array([np.convolve(row, weights.astype(rows.dtype), "same") for row in rows])
+    return np.array([np.convolve(row, weights, "same") for row in rows])

@@ -10,19 +10,17 @@ import numpy as np
 from breathwise.arrays import Floats
 from breathwise.features.activity import SPAN_S, Activity
 from breathwise.features.ars import LONGEST_PIECE_S, RATES_BPM, average_breath
-from breathwise.features.breaths import MIN_BREATHS, Breaths, breath_features, find_breaths
+from breathwise.features.breaths import MIN_BREATHS, Breaths, breath_features
+from breathwise.features.counting import Count, Counter
 from breathwise.features.demodulation import demodulate, levelled
 from breathwise.features.measurement import Diagnostics, Status
 from breathwise.features.orientation import Orientation
 from breathwise.features.resampling import GRID_HZ, Stretch
 from breathwise.features.settings import FeatureSettings
 from breathwise.features.spectra import Spectra
-from breathwise.features.traces import TINY, Trace, as_trace, ranked, strides
+from breathwise.features.traces import HALF_SECOND, TINY, Trace, as_trace, ranked
 from breathwise.features.tracking import TYPICAL_RATE_BPM, Rhythm, Tracker
 
-REPORTED_BPM = (4.8, 41.0)  # 5 to 40, and the error of measuring them
-# How far the counted rate may lie from the folded one, as a share: the better the fold, the less.
-DISAGREEMENT_BY_SCORE = ((0.5, 0.8), (0.25, 0.06))
 MIN_COVERAGE = 0.5  # of the feature window, by whole undisturbed breaths
 CALM_MEMORY_S = 600.0
 CLEAR_SCORE = 0.6  # a fold this good is no movement, however much stronger than before
@@ -49,6 +47,7 @@ class Monitor:
         self._settings = settings
         self._tracker = Tracker(settings)
         self._orientation = Orientation()
+        self._counter = Counter(settings.rate_window_s, self._orientation)
         self._rhythm: Rhythm | None = None
         self._rate_bpm: float | None = None
         self._breathing_from_s = self._breathing_until_s = -math.inf
@@ -65,60 +64,41 @@ class Monitor:
         rhythm = self._rhythm = self._tracker.follow(Spectra(levelled(folded, window_s)))
         if t_s - self._breathing_until_s > CALM_MEMORY_S:
             self._calm_speed = None
-        if (status := self._status(rhythm, activity)) != "breathing":
-            self._rate_bpm = None
-            return Finding(status)
+        self._rate_bpm = None
+        if activity.is_moving(self._calm_speed if rhythm.score < CLEAR_SCORE else None):
+            return Finding("moving")
+        count = self._count(views[rhythm.view], rhythm, activity, stretch.n_resampled)
+        if count is None:
+            is_settling = self._calm_speed is not None and activity.is_settling(self._calm_speed)
+            return Finding("moving" if is_settling else "no_signal")
 
         if t_s - self._breathing_until_s > window_s:
             self._breathing_from_s = t_s - window_s
-        self._rate_bpm, self._breathing_until_s = rhythm.rate_bpm, t_s
-        self._calm_speed = activity.calm_speed
-        waveform = Spectra(views[[rhythm.view]]).position(rhythm.rate_bpm)
-        waveform = _as_far_as(trace, self._orientation.upright(waveform, stretch.n_resampled))
-        return self._count(waveform, rhythm, activity, scale)
+        self._rate_bpm, self._breathing_until_s, self._calm_speed = count.rate_bpm, t_s, activity.calm_speed
+        breaths = self._feature_window(count, t_s)
+        if breaths is None:
+            return Finding("breathing", count.rate_bpm, rhythm.score)
+        features, depth = breath_features(breaths)
+        unit = scale * (_travel(trace) / _travel(count.waveform) if len(views) > 1 else 1)
+        return Finding("breathing", count.rate_bpm, rhythm.score, features, depth * unit)
 
-    def _status(self, rhythm: Rhythm, activity: Activity) -> Status:
-        if activity.is_moving(self._calm_speed if rhythm.score < CLEAR_SCORE else None):
-            return "moving"
+    def _count(self, view: Floats, rhythm: Rhythm, activity: Activity, end: int) -> Count | None:
         if activity.has_faded(60 / rhythm.rate_bpm):
             self._tracker.forget()
-        elif (
-            rhythm.is_convincing
-            and REPORTED_BPM[0] <= rhythm.rate_bpm <= REPORTED_BPM[1]
-            and not activity.is_vibration(rhythm.rate_bpm)
-            and not activity.is_creep()
-        ):
-            return "breathing"
-        return (
-            "moving"
-            if self._calm_speed is not None and activity.is_settling(self._calm_speed)
-            else "no_signal"
-        )
+            return None
+        if activity.is_vibration(rhythm.rate_bpm) or activity.is_creep():
+            return None
+        return self._counter.count(view, rhythm, activity.movement_times_s(), end)
 
-    def _count(self, waveform: Floats, rhythm: Rhythm, activity: Activity, scale: float) -> Finding:
-        """Counting is the more exact for uneven breaths, and folding for noisy ones."""
-        rate_window_s, feature_window_s = self._settings.rate_window_s, self._settings.feature_window_s
-        breaths, is_distinct = find_breaths(waveform, rhythm.rate_bpm, round(rate_window_s * GRID_HZ))
-        breaths = breaths.without(activity.movement_times_s())
-        end_s = len(waveform) / GRID_HZ
-        recent = breaths[breaths.start_s + breaths.duration_s / 2 > end_s - rate_window_s]
-        is_certain = is_distinct and recent.leave_no_hole(rate_window_s)
-        agrees = _agree(recent, rhythm)
-        rate_bpm = float(
-            np.clip(recent.rate_bpm if is_certain and agrees else rhythm.rate_bpm, *REPORTED_BPM)
-        )
-
-        breathing_s = self._breathing_until_s - self._breathing_from_s
-        breaths = breaths[breaths.start_s > end_s - min(feature_window_s, breathing_s)]
-        if (
-            self._breathing_until_s - self.start_s < feature_window_s
-            or len(breaths) < MIN_BREATHS
-            or breaths.duration_s.sum() < MIN_COVERAGE * feature_window_s
-            or not (is_distinct or agrees)
-        ):
-            return Finding("breathing", rate_bpm, rhythm.score)
-        features, depth = breath_features(breaths)
-        return Finding("breathing", rate_bpm, rhythm.score, features, depth * scale)
+    def _feature_window(self, count: Count, t_s: float) -> Breaths | None:
+        """The breaths that features are made of, if there are enough."""
+        window_s = self._settings.feature_window_s
+        if count.breaths is None or t_s - self.start_s < window_s:
+            return None
+        first_s = len(count.waveform) / GRID_HZ - min(window_s, t_s - self._breathing_from_s)
+        breaths = count.breaths[count.breaths.start_s > first_s]
+        is_enough = len(breaths) >= MIN_BREATHS and breaths.duration_s.sum() >= MIN_COVERAGE * window_s
+        return breaths if is_enough else None
 
     def diagnostics(self, stretch: Stretch) -> Diagnostics | None:
         if len(stretch.values) < SPAN_S * GRID_HZ:
@@ -138,16 +118,10 @@ class Monitor:
         )
 
 
-def _agree(breaths: Breaths, rhythm: Rhythm) -> bool:
-    tolerance = float(np.interp(rhythm.score, *DISAGREEMENT_BY_SCORE))
-    return len(breaths) > 0 and abs(breaths.rate_bpm / rhythm.rate_bpm - 1) < tolerance
-
-
-def _as_far_as(trace: Trace, waveform: Floats) -> Floats:
-    """Scale a view so that it travels as far as the trace does, which makes all views' depths comparable."""
-    trace_moves, view_moves = (ranked(np.abs(strides(series)), 3 / 4) for series in (trace, waveform))
-    scaled: Floats = waveform * trace_moves / (view_moves + TINY)
-    return scaled
+def _travel(series: Trace) -> float:
+    """How far a series usually moves; by this, a view's depths are put into the trace's unit."""
+    lag = HALF_SECOND // 2  # long enough to rise above noise, short enough to follow an arc
+    return float(ranked(np.abs(series[lag:] - series[:-lag]), 3 / 4)) + TINY
 
 
 def _for_display(waveform: Floats) -> list[float]:

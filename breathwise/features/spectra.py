@@ -15,6 +15,8 @@ WHITENING_CORNERS_HZ = (0.1, 0.4)  # for a view without drift, and for one that 
 BREATH_TOP_HZ = 1.5
 PEAK_WIDTH = 1.2  # a ratio of frequencies, on either side
 FLANK = (1.5, 4.0)  # likewise
+USUAL_RATES_HZ = (0.1, 0.5)
+SMOOTH_RATIO = 6.0
 NOISE_MIDDLE_HZ = 1.4
 MIN_NOISE_SLOPE = 1 / 3  # that of white noise, from below the middle to above it
 NOISE_TOP_HZ = 2.2  # still there in the slowest sensors' 5 samples a second
@@ -30,7 +32,7 @@ class Spectra:
     def __init__(self, steps: Floats) -> None:
         self._n_points = steps.shape[1]
         self._n_padded = (self._n_points // PADDING + 2) * PADDING
-        self._hz = np.fft.rfftfreq(self._n_padded, 1 / GRID_HZ).astype(steps.dtype)
+        self._hz = np.fft.rfftfreq(self._n_padded, 1 / GRID_HZ)
         self._velocity = np.fft.rfft(steps - steps.mean(axis=1, keepdims=True), self._n_padded)
         self._power = np.abs(self._velocity) ** 2
 
@@ -64,6 +66,10 @@ class Spectra:
         slope = self._density(RATE_TOP_HZ, NOISE_MIDDLE_HZ) / self._density(NOISE_MIDDLE_HZ, NOISE_TOP_HZ)
         above = self._above(rate_hz) * np.clip(slope, MIN_NOISE_SLOPE, 1)
         return float(np.log10(self._peak(rate_hz) / np.maximum(below, above))[view])
+
+    def is_smooth(self) -> bool:
+        """Whether the first view moves far more at breathing speeds than faster, unlike noise or drift."""
+        return bool(self._density(*USUAL_RATES_HZ)[0] > SMOOTH_RATIO * self._above(0)[0])
 
     def _peak(self, rate_hz: float) -> Floats:
         return self._density(rate_hz / PEAK_WIDTH, rate_hz * PEAK_WIDTH)

@@ -38,7 +38,7 @@ def half_seconds(series: Trace) -> Trace:
 
 
 def block_means(series: Trace) -> Trace:
-    means: Trace = half_seconds(series) @ np.full(HALF_SECOND, 1 / HALF_SECOND, series.dtype)
+    means: Trace = half_seconds(series) @ np.full(HALF_SECOND, 1 / HALF_SECOND)
     return means
 
 

@@ -1,0 +1,106 @@
+"""Breathing rate on real radar recordings: Breathwise, the module's own, an FFT peak and NeuroKit2."""
+
+import csv
+import warnings
+from collections import defaultdict
+
+import neurokit2
+import numpy as np
+from scipy import signal
+
+from benchmarks.common import data_folder, print_table
+from benchmarks.readings import SETTINGS, load, measure
+from breathwise.features.demodulation import circle_centre
+
+WRONG_BPM = 2
+RIVAL_RATE_HZ = 10
+GROUPS = {
+    "mr60bha2": "MR60BHA2, paced",
+    "ofdm28": "28 GHz I/Q, paced",
+    "fmcw60": "60 GHz FMCW, paced",
+    "rate-or-none": "MR60BHA2, paced, shallow",
+    "breathing": "Natural breathing",
+    "none": "Empty or frozen",
+}
+
+
+def chest_waveform(samples):
+    """The textbook front end for both rivals: circle fit, unwrapped arctangent, 10 Hz."""
+    values = samples.values[:, 0]
+    if samples.n_channels == 2:
+        trace = values + 1j * samples.values[:, 1]
+        values = np.unwrap(np.angle(trace - circle_centre(trace)))
+    return np.interp(
+        np.arange(samples.time_s[0], samples.time_s[-1], 1 / RIVAL_RATE_HZ), samples.time_s, values
+    )
+
+
+def fft_peak(waveform):
+    hz, power = signal.periodogram(waveform, RIVAL_RATE_HZ, "hann", nfft=4096, detrend="linear")
+    in_range = (hz >= 5 / 60) & (hz <= 40 / 60)
+    return 60 * hz[in_range][power[in_range].argmax()]
+
+
+def neurokit_troughs(waveform):
+    cleaned = neurokit2.rsp_clean(waveform, sampling_rate=RIVAL_RATE_HZ)
+    try:
+        troughs = neurokit2.rsp_findpeaks(cleaned, sampling_rate=RIVAL_RATE_HZ)["RSP_Troughs"]
+    except IndexError:  # its way of finding no breaths
+        return None
+    return 60 * RIVAL_RATE_HZ / np.diff(troughs).mean() if len(troughs) > 1 else None
+
+
+def module_rates(path):
+    """The module's own rate at each sample, zero where it gives none; None for other radars."""
+    with path.open() as file:
+        rows = list(csv.DictReader(file))
+    return [float(row["module_rate_bpm"] or 0) for row in rows] if "module_rate_bpm" in rows[0] else None
+
+
+def rates_by_method(path, from_s, to_s):
+    """Each method's rate, or None, for every reading inside the span."""
+    samples, own_rates = load(path), module_rates(path)
+    first_s, last_s = max(from_s + SETTINGS.step_s, SETTINGS.rate_window_s), to_s - SETTINGS.step_s
+    for reading in measure([samples]):
+        if not first_s <= reading.t_s <= last_s:
+            continue
+        first, last = np.searchsorted(samples.time_s, [reading.t_s - SETTINGS.rate_window_s, reading.t_s])
+        waveform = chest_waveform(samples[first:last])
+        yield "Breathwise", reading.rate_bpm
+        if own_rates:
+            yield "The module's own", own_rates[last - 1] or None
+        yield "FFT peak", fft_peak(waveform) if np.ptp(waveform) else None
+        yield "NeuroKit2", neurokit_troughs(waveform) if np.ptp(waveform) else None
+
+
+def summary(pairs):
+    answered = [(rate, paced) for rate, paced in pairs if rate is not None]
+    errors = np.array([abs(rate - float(paced)) for rate, paced in answered if paced])
+    accuracy = [f"{errors.mean():.2f}", f"{np.mean(errors > WRONG_BPM):.0%}"] if len(errors) else ["", ""]
+    return [f"{len(answered)} of {len(pairs)}", *accuracy]
+
+
+def main():
+    warnings.simplefilter("ignore")  # NeuroKit2 warns about every empty room
+    folder = data_folder() / "radar"
+    results = {group: defaultdict(list) for group in GROUPS}
+    with (folder / "manifest.csv").open() as manifest:
+        for row in csv.DictReader(manifest):
+            group = row["file"].split("-")[0] if row["expect"] == "rate" else row["expect"]
+            if group in GROUPS:
+                for method, rate in rates_by_method(
+                    folder / row["file"], int(row["from_s"]), int(row["to_s"])
+                ):
+                    results[group][method].append((rate, row["rate_bpm"]))
+    print_table(
+        ["Recordings", "Method", "Windows answered", "Mean error, per min", f"Off by more than {WRONG_BPM}"],
+        [
+            [GROUPS[group], method, *summary(pairs)]
+            for group, methods in results.items()
+            for method, pairs in methods.items()
+        ],
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,54 @@
+"""An hour each of signals that hold no breathing: how many readings give a rate all the same."""
+
+import numpy as np
+
+from benchmarks.common import print_table
+from benchmarks.readings import measure
+from breathwise.sensor import Samples
+from breathwise.sensor.simulator import ChestDisplacement, CwRadar
+
+FAN_MM = 0.3
+
+
+def white_noise(time_s, n_channels, rng):
+    return rng.normal(size=(len(time_s), n_channels))
+
+
+def random_walk(time_s, n_channels, rng):
+    return white_noise(time_s, n_channels, rng).cumsum(axis=0)
+
+
+def fan(vibration_hz):
+    def values(time_s, n_channels, rng):
+        front_end = CwRadar() if n_channels == 2 else ChestDisplacement()
+        return front_end.observe(FAN_MM * np.sin(2 * np.pi * vibration_hz * time_s), True, rng)
+
+    return values
+
+
+SOURCES = {
+    "White noise": white_noise,
+    "Random walk": random_walk,
+    "Fan at 1 Hz": fan(1.0),
+    "Fan at 4.75 Hz": fan(4.75),
+    "Fan at 19.7 Hz": fan(19.7),
+}
+
+
+def readings_of(source, n_channels, duration_s, rate_hz=50):
+    time_s = np.arange(duration_s * rate_hz + 1) / rate_hz
+    return measure([Samples(time_s, source(time_s, n_channels, np.random.default_rng(0)))])
+
+
+def main():
+    rows = []
+    for name, source in SOURCES.items():
+        runs = [readings_of(source, n_channels, duration_s=3600) for n_channels in (1, 2)]
+        rows.append(
+            [name, *(f"{sum(each.rate_bpm is not None for each in run)} of {len(run)}" for run in runs)]
+        )
+    print_table(["Signal", "Rates given, one channel", "Rates given, I and Q"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+import pytest
+
+from benchmarks.readings import SETTINGS, measure
+from breathwise.errors import InputError
+from breathwise.features import FEATURES, Baseline, Pipeline, replay
+from breathwise.sensor import Recording, Samples
+from breathwise.sensor.samples import StoredBaseline
+from breathwise.sensor.simulator import Person, Scene, simulate
+from tests.support.signals import wave
+
+RELATIVE = [name for name, feature in FEATURES.items() if feature.needs_baseline]
+SLOW = Baseline(rate_mean_bpm=10, rate_sd_bpm=1, depth=1)
+
+
+def test_the_first_two_minutes_become_the_baseline_and_it_stays():
+    pipeline = Pipeline(SETTINGS)
+    assert {each.baseline for each in pipeline.push(wave(0, 121))} == {"learning"}
+    learned = pipeline.baseline
+    assert learned.rate_mean_bpm == pytest.approx(15, abs=0.1)
+    later = pipeline.push(wave(121, 260))
+    assert pipeline.baseline is learned
+    assert {each.baseline for each in later} == {"ready"}
+    assert [later[0].features[name] for name in RELATIVE] == pytest.approx([1, 1, 1], abs=0.03)
+
+
+def test_relative_features_are_unknown_until_then():
+    features = measure([wave(0, 100)])[-1].features
+    assert [name for name, value in features.items() if value is None] == RELATIVE
+
+
+def test_an_empty_room_does_not_count_towards_the_two_minutes():
+    readings = measure(simulate(Person(), [Scene("absent", 200), Scene("calm", 150)]))
+    assert 295 <= next(each.t_s for each in readings if each.baseline == "ready") <= 335
+
+
+def test_a_marked_span_needs_breathing():
+    pipeline = Pipeline(SETTINGS)
+    readings = pipeline.push(wave(0, 90))
+    assert pipeline.baseline_from(readings).depth == pytest.approx(2, rel=0.1)
+    with pytest.raises(InputError, match="60 s"):
+        pipeline.baseline_from(readings[:8])
+
+
+@pytest.mark.parametrize("chunk_size", [7, 10_000])
+def test_replay_puts_stored_baselines_in_force_as_they_were_live(chunk_size):
+    fast = SLOW.model_copy(update={"rate_mean_bpm": 30})
+    live = Pipeline(SETTINGS, SLOW)
+    readings = live.push(wave(0, 100)[:701])
+    live.baseline = fast
+    readings += live.push(wave(0, 100)[701:])
+    samples = wave(0, 100)
+    recording = Recording(
+        id="a",
+        source="a.sqlite",
+        chunks=lambda: (samples[first : first + chunk_size] for first in range(0, len(samples), chunk_size)),
+        baselines=(StoredBaseline(-1, SLOW.model_dump()), StoredBaseline(70, fast.model_dump())),
+    )
+    assert list(replay(recording, SETTINGS)) == readings
+    assert [each.features["rate_mean_rel"] for each in readings[13:15]] == pytest.approx([1.5, 0.5], abs=0.02)
+
+
+def test_replay_takes_a_recording_with_no_samples():
+    recording = Recording("a", "a", lambda: iter([Samples.empty()]), baselines=(StoredBaseline(0, {}),))
+    assert list(replay(recording, SETTINGS)) == []
+
+
+@pytest.mark.parametrize(("change", "cause"), [({"format": 2}, "upgrade"), ({"depth": 0}, "depth")])
+def test_a_newer_or_damaged_baseline_is_refused_by_name(change, cause):
+    with pytest.raises(InputError, match=rf"anna\.json.*{cause}"):
+        Baseline.from_stored(SLOW.model_dump() | change, "anna.json")

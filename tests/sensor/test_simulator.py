@@ -1,0 +1,91 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+
+from breathwise.errors import InputError
+from breathwise.sensor import Samples
+from breathwise.sensor.simulator import ChestDisplacement, CwRadar, Person, Scene, simulate, true_breaths
+
+EXACT_CHEST = ChestDisplacement(sample_rate_hz=50, noise_mm=0)
+
+
+def record(scenes, person=None, **options):
+    return Samples.join(list(simulate(person or Person(), scenes, **options)))
+
+
+def test_samples_are_evenly_timed_across_scenes():
+    samples = record([Scene("calm", 10.01), Scene("moving", 0.001), Scene("absent", 9.989)])
+    assert samples.time_s == pytest.approx(np.arange(1000) / 50)
+
+
+def test_the_seed_decides_the_signal():
+    first, again, other = (record([Scene("stressed", 20)], seed=seed).values for seed in (1, 1, 2))
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize("scenes", [[Scene("calm", math.inf)], itertools.cycle([Scene("sad", 1)])])
+def test_endless_scenes_stream(scenes):
+    assert len(list(itertools.islice(simulate(Person(), scenes), 20))) == 20
+
+
+def test_the_radar_turns_by_four_pi_a_wavelength():
+    ideal = CwRadar(echo=1500, dc_offset=(2048, 2048), gain_ratio=1, phase_error_deg=0, noise=0)
+    i, q = (record([Scene("calm", 20)], front_end=ideal).values - 2048).T
+    chest_mm = record([Scene("calm", 20)], front_end=EXACT_CHEST).values[:, 0]
+    degrees_per_mm = np.polyfit(chest_mm, np.degrees(np.unwrap(np.arctan2(q, i))), 1)[0]
+    assert degrees_per_mm == pytest.approx(-57.94, abs=0.05)
+
+
+def test_imbalance_shows_in_the_circle_that_movement_draws():
+    radar = CwRadar(gain_ratio=1.3, phase_error_deg=20)
+    i, q = record([Scene("moving", 200)], front_end=radar).values.T
+    assert q.std() / i.std() == pytest.approx(1.3, abs=0.05)
+    assert np.corrcoef(i, q)[0, 1] == pytest.approx(np.sin(np.radians(20)), abs=0.05)
+
+
+def test_the_adc_rounds_and_clips():
+    values = record([Scene("moving", 10)], front_end=CwRadar(echo=5000)).values
+    assert np.array_equal(values, values.round())
+    assert (values.min(), values.max()) == (0, 4095)
+
+
+def test_an_empty_room_is_offset_and_noise():
+    values = record([Scene("absent", 60)]).values
+    assert values.mean(axis=0) == pytest.approx(CwRadar().dc_offset, abs=1)
+    assert values.std(axis=0) == pytest.approx(CwRadar().noise, rel=0.1)
+
+
+def test_the_chest_follows_the_true_breaths():
+    person, scenes = Person(heartbeat_mm=0), [Scene("calm", 30), Scene("stressed", 30)]
+    chest = record(scenes, person, front_end=EXACT_CHEST, seed=3)
+    for breath in list(true_breaths(person, scenes, seed=3))[:-1]:
+        times_s = breath.start_s + breath.duration_s * np.array([0, breath.inhale_share, 1])
+        start, top, end = np.interp(times_s, chest.time_s, chest.values[:, 0])
+        assert top - (start + end) / 2 == pytest.approx(breath.depth_mm, abs=0.1)
+
+
+def test_the_heart_beats_at_its_rate():
+    chest = record([Scene("calm", 60)], Person(depth_mm=0, heart_rate_bpm=72), front_end=EXACT_CHEST)
+    assert np.abs(np.fft.rfft(np.gradient(chest.values[:, 0]))).argmax() == 72
+
+
+def test_stress_is_faster_more_uneven_and_sighs_more():
+    calm, stressed = (list(true_breaths(Person(), [Scene(state, 3600)])) for state in ("calm", "stressed"))
+    unevenness = [np.std(np.log([each.duration_s for each in run])) for run in (calm, stressed)]
+    assert len(stressed) > 1.2 * len(calm)
+    assert unevenness[1] > 1.8 * unevenness[0]
+    assert sum(each.sigh for each in stressed) > 2 * sum(each.sigh for each in calm)
+
+
+def test_people_differ():
+    assert Person.random(1) == Person.random(1)
+    assert np.ptp([Person.random(seed).rate_bpm for seed in range(10)]) > 3
+
+
+@pytest.mark.parametrize(("state", "duration_s"), [("bored", 1), ("calm", 0), ("calm", math.nan)])
+def test_an_impossible_scene_is_refused(state, duration_s):
+    with pytest.raises(InputError):
+        Scene(state, duration_s)
