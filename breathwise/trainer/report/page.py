@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from breathwise import __version__
 from breathwise.models import Feature, Model
-from breathwise.models.rule_table import Rule
+from breathwise.models.rule_table import Condition, Rule
 from breathwise.trainer.data.examples import Examples
 from breathwise.trainer.evaluation.summary import Summary
 from breathwise.trainer.evaluation.text import METHOD_WORDS, OUTCOME_WORDS, describe_hold_out
@@ -108,5 +108,11 @@ def _term_figures(examples: Examples, summary: Summary, model: Model) -> Iterato
         yield TermsFigure(
             features[column],
             terms_chart(by_class, grid, list(memberships.T)),
-            [f"{model.wording.condition(term)} ({model.wording.span(term)})" for term in terms],
+            [_with_span(model, term) for term in terms],
         )
+
+
+def _with_span(model: Model, term: Condition) -> str:
+    words, span = model.wording.condition(term), f" ({model.wording.span(term)})"
+    # Terms that would otherwise share their words carry their span already.
+    return words.removesuffix(span) + span
