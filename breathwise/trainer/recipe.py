@@ -31,6 +31,7 @@ class Recipe:
     assistant: str | None = "network"
     seed: int = 0
     paper: bool = False
+    drop_harmful_assistant: bool = True
 
 
 def fit_voting(examples: Examples, recipe: Recipe, progress: Progress) -> ConfidenceVotingClassifier:
@@ -43,7 +44,13 @@ def fit_voting(examples: Examples, recipe: Recipe, progress: Progress) -> Confid
     )
     assistant = recipe.assistant and make_assistant(recipe.assistant, random_state=recipe.seed)
     # How long each state was recorded says nothing of how often it will occur, so classes count alike.
-    voting = ConfidenceVotingClassifier(rules, assistant, balanced=True, random_state=recipe.seed)
+    voting = ConfidenceVotingClassifier(
+        rules,
+        assistant,
+        balanced=True,
+        drop_harmful_assistant=recipe.drop_harmful_assistant,
+        random_state=recipe.seed,
+    )
     if recipe.paper:
         voting.set_params(balanced=False, gate="strength", drop_harmful_assistant=False)
     unit = held_out_unit(examples) or list(examples.groupings)[-1]

@@ -19,11 +19,13 @@ SCRIPT = [(Scene(state, SCENE_S), {"arousal": state}) for state in ("calm", "str
 # Every sensor gives these, and neither waits for a baseline.
 FEATURES = ("rate_mean_bpm", "rate_sd_bpm")
 N_FOLDS = 5
+# An example should show both voters, although on data this simple the rules need no help.
+RECIPE = Recipe(drop_harmful_assistant=False)
 
 
 def build_starter() -> tuple[Model, Summary]:
     recordings = [simulated_recording(seed, SCRIPT, seed=seed) for seed in PERSON_SEEDS]
-    return train_model(examples_from_recordings(recordings, features=FEATURES), Recipe(), N_FOLDS, print)
+    return train_model(examples_from_recordings(recordings, features=FEATURES), RECIPE, N_FOLDS, print)
 
 
 if __name__ == "__main__":
