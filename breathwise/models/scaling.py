@@ -1,18 +1,21 @@
 """Features as every assistant takes them. Training and the daemon share this code, so both see equal bits."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from breathwise.arrays import Floats, Ints
+from breathwise.arrays import Floats
 from breathwise.models.record import Record
+from breathwise.models.rule_table import MAX_LEVELS
 
 # Far beyond any training row, and far below what would overflow a network.
 MAX_DEVIATIONS = 1000.0
 
 Column = Annotated[int, Field(ge=0)]
+Code = Annotated[int, Field(ge=0, lt=MAX_LEVELS)]
 
 
 class Scaling(Record):
@@ -25,7 +28,7 @@ class Scaling(Record):
     numeric: tuple[Column, ...]
     means: tuple[float, ...]
     deviations: tuple[Annotated[float, Field(gt=0)], ...]
-    indicators: tuple[tuple[Column, int | None], ...]
+    indicators: tuple[tuple[Column, Code | None], ...]
 
     @model_validator(mode="after")
     def _one_of_each_per_column(self) -> Self:
@@ -39,16 +42,23 @@ class Scaling(Record):
         return (*self.numeric, *(column for column, _ in self.indicators))
 
     @cached_property
-    def _arrays(self) -> tuple[Ints, Floats, Floats, Floats]:
-        codes = np.array([code for _, code in self.indicators], dtype=float)
-        return np.array(self.columns, dtype=np.intp), np.array(self.means), np.array(self.deviations), codes
+    def apply(self) -> Callable[[Floats], Floats]:
+        return _Scaler(self)
 
-    def apply(self, rows: Floats) -> Floats:
-        columns, means, deviations, codes = self._arrays
-        inputs = rows[:, columns]
-        numbers, flags = inputs[:, : len(means)], inputs[:, len(means) :]
-        reach = MAX_DEVIATIONS * deviations
-        standardised = np.minimum(np.maximum(numbers - means, -reach), reach) / deviations
+
+class _Scaler:
+    """A `Scaling` laid out for NumPy."""
+
+    def __init__(self, scaling: Scaling) -> None:
+        self.columns = np.array(scaling.columns, dtype=np.intp)
+        self.means, self.deviations = np.array(scaling.means), np.array(scaling.deviations)
+        self.reach = MAX_DEVIATIONS * self.deviations
+        self.codes = np.array([code for _, code in scaling.indicators], dtype=float)
+
+    def __call__(self, rows: Floats) -> Floats:
+        inputs = rows[:, self.columns]
+        numbers, flags = inputs[:, : len(self.means)], inputs[:, len(self.means) :]
+        standardised = np.minimum(np.maximum(numbers - self.means, -self.reach), self.reach) / self.deviations
         numbers[:] = np.where(np.isnan(numbers), 0, standardised)
-        flags[:] = np.where(np.isnan(codes), np.isnan(flags), flags == codes)
+        flags[:] = np.where(np.isnan(self.codes), np.isnan(flags), flags == self.codes)
         return np.ascontiguousarray(inputs, dtype=np.float32)

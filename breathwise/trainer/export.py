@@ -22,6 +22,8 @@ MAX_VECTOR_CELLS = 20_000
 N_CANDIDATE_VECTORS = 8 * MAX_VECTORS
 # A nudge, as a share of each range, far larger than any difference between processors.
 NUDGE = 1e-5
+# The very ends of a range are somebody's measurements.
+EDGE = 0.01
 
 
 def export_model(
@@ -87,7 +89,7 @@ def _invent_rows(voter: Voter, features: Sequence[Feature]) -> Floats:
     for row, rule in zip(places[::2], rules, strict=False):
         for term in rule.conditions:
             steps = term.level + term.shift + random.uniform(-0.4, 0.4)
-            row[term.feature] = np.clip(steps / max(term.n_levels - 1, 1), 0, 1)
+            row[term.feature] = np.clip(steps / max(term.n_levels - 1, 1), EDGE, 1 - EDGE)
     lows, highs = np.array(voter.rules.ranges).T
     is_nominal = np.array([feature.values is not None for feature in features])
     rows: Floats = lows + places * (highs - lows)

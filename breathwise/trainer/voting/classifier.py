@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal, Self, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,7 +21,7 @@ from breathwise.models.rule_table import RuleTable
 from breathwise.models.voter import Decisions, Voter
 from breathwise.trainer.rule_classifier import RuleClassifier
 from breathwise.trainer.voting.gate_fit import AT_ITS_WORD, calibrate, fit_gate, threshold_for
-from breathwise.trainer.voting.held_out import HeldOut, check_assistant, inner_folds
+from breathwise.trainer.voting.held_out import HeldOut, check_assistant, inner_folds, training_share
 from breathwise.trainer.voting.scaling_fit import fit_scaling
 
 # On this many independent rows a rule base scores nearly as it will on new ones, and is not fitted again.
@@ -49,7 +49,7 @@ class ConfidenceVotingClassifier(ClassifierMixin, BaseEstimator):
     assist_share: the share of new rows to hand to the assistant.
     gate: "fitted" scores a row by a logistic fit of whether the rules are right; "strength" by the winner's
         strength, as in the paper.
-    class_weight: "balanced" makes answers and confidences count every class alike, whatever its size.
+    balanced: let every class count the same in answers and confidences, however few its rows.
     drop_harmful_assistant: let the rules decide alone if the assistant does worse on held-out rows.
     random_state: seeds the held-out rows, and `rules` and `assistant` where they have no seed of their own.
 
@@ -63,7 +63,7 @@ class ConfidenceVotingClassifier(ClassifierMixin, BaseEstimator):
         assist_share: float = 0.25,
         *,
         gate: GateKind = "fitted",
-        class_weight: Literal["balanced"] | None = None,
+        balanced: bool = False,
         drop_harmful_assistant: bool = True,
         random_state: int | None = None,
     ) -> None:
@@ -71,7 +71,7 @@ class ConfidenceVotingClassifier(ClassifierMixin, BaseEstimator):
         self.assistant = assistant
         self.assist_share = assist_share
         self.gate = gate
-        self.class_weight = class_weight
+        self.balanced = balanced
         self.drop_harmful_assistant = drop_harmful_assistant
         self.random_state = random_state
 
@@ -82,7 +82,9 @@ class ConfidenceVotingClassifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(targets)
         check_consistent_length(rows, groups)
         self.classes_, labels = np.unique(targets, return_inverse=True)
-        class_weights = compute_class_weight(self.class_weight, classes=self.classes_, y=targets)
+        class_weights = compute_class_weight(
+            "balanced" if self.balanced else None, classes=self.classes_, y=targets
+        )
         self._class_weights = tuple(class_weights.tolist())
         self._seed = int(check_random_state(self.random_state).randint(MAX_SEED))
         examples = _Examples(rows, targets, labels, class_weights[labels])
@@ -93,14 +95,13 @@ class ConfidenceVotingClassifier(ClassifierMixin, BaseEstimator):
         self.assistant_, self._assistant = self._fit_assistant(examples)
         held_out = self._hold_out(examples, None if groups is None else np.asarray(groups), gate)
 
-        # Rules are surer of the rows they learned from than of new ones, so fewer of those may fall short.
-        training_share = min(self.assist_share, float(np.quantile(held_out.rank, self.assist_share)))
+        share = training_share(held_out, self.assist_share)
         fired = held_out.where(np.isfinite(held_out.score))
         settled = {
-            "threshold": threshold_for(gate.scores(table.decide(rows)), training_share),
+            "threshold": threshold_for(gate.scores(table.decide(rows)), share),
             "calibration": calibrate(fired.score, fired.rules_right, fired.weight, self.gate),
         }
-        unsure = held_out.where(held_out.rank <= training_share)
+        unsure = held_out.where(held_out.rank <= share)
         self.voter_ = Voter(table, gate.model_copy(update=settled), self._judge_assistant(unsure))
         return self
 

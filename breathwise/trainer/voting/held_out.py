@@ -13,7 +13,7 @@ from breathwise.models.manifest import AssistantCheck
 
 N_FOLDS = 3
 # Further folds would cost a fit each and change little.
-ENOUGH_HELD_OUT_ROWS = 600
+ENOUGH_HELD_OUT_ROWS = 1500
 # The assistant must lose by this many standard errors: it helps far more often than not.
 HARM_STANDARD_ERRORS = 1.0
 
@@ -54,6 +54,16 @@ def inner_folds(labels: Ints, groups: NDArray[Any] | None, seed: int) -> list[Bo
     n_needed = np.searchsorted(n_held_out, ENOUGH_HELD_OUT_ROWS) + 1
     # Groups differ from each other, so however many rows they hold, each one counts.
     return folds if groups is not None else folds[:n_needed]
+
+
+def training_share(held_out: HeldOut, new_share: float) -> float:
+    """The share of training rows to put below the threshold, so that about `new_share` of new rows will be.
+
+    Rules are surer of the rows they learned from. What is left to chance is settled in the rules' favour.
+    """
+    standard_error = math.sqrt(new_share * (1 - new_share) / len(held_out.rank))
+    share = max(new_share - standard_error, 0)
+    return min(share, float(np.quantile(held_out.rank, share)))
 
 
 def check_assistant(unsure: HeldOut) -> AssistantCheck | None:

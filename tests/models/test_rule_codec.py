@@ -1,0 +1,68 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from breathwise.models.rule_codec import pack_rules, unpack_rules
+from breathwise.models.rule_table import Condition, Rule, RuleTable
+from tests.support.models import rule_tables
+
+SOUND = RuleTable((Rule((Condition(0, 1, 3, 0.1),), 1, 0.7),), ((0.0, 1.0),), (70_000, 300), "winner")
+
+
+@given(rule_tables())
+def test_a_table_comes_back_exactly(table):
+    assert unpack_rules(pack_rules(table)) == table
+
+
+def test_forty_long_rules_over_forty_features_take_under_4_kb():
+    random = np.random.default_rng(0)
+    rules = tuple(
+        Rule(
+            tuple(Condition(int(f), 2, 5, random.integers(-8, 9) / 16) for f in random.permutation(40)[:15]),
+            label % 11,
+            random.random(),
+        )
+        for label in range(40)
+    )
+    assert len(pack_rules(RuleTable(rules, ((0.1, 0.9),) * 40, (500,) * 11, "winner"))) < 4000
+
+
+def test_every_truncation_is_refused():
+    content = pack_rules(SOUND)
+    assert unpack_rules(content) == SOUND
+    for length in range(len(content)):
+        with pytest.raises(ValueError, match="in the rule table"):
+            unpack_rules(content[:length])
+
+
+@given(rule_tables(), st.data())
+def test_a_changed_byte_is_refused_or_leaves_a_table_that_runs(table, data):
+    content = bytearray(pack_rules(table))
+    content[data.draw(st.integers(0, len(content) - 1))] = data.draw(st.integers(0, 255))
+    try:
+        changed = unpack_rules(bytes(content))
+    except ValueError as error:
+        assert "in the rule table" in str(error)
+    else:
+        assert changed.decide(np.ones((1, len(changed.ranges)))).label[0] < len(changed.class_counts)
+
+
+@pytest.mark.parametrize(
+    ("rules", "problem"),
+    [
+        ([Rule((Condition(1, 0, 2),), 0, 1.0)], "names no feature"),
+        ([Rule((Condition(0, 2, 2),), 0, 1.0)], "term is unknown"),
+        ([Rule((Condition(0, 0, 2, 1e300),), 0, 1.0)], "moved by more"),
+        ([Rule((), 2, 1.0)], "names no class"),
+        ([Rule((), 0, 1.5)], "weight"),
+        ([Rule((), 0, float("nan"))], "not finite"),
+        ([Rule((), 0, 1.0), Rule((), 0, 1.0, rival=1)], "only some"),
+        ([Rule((Condition(0, 0, 2),) * 2000, 0, 1.0), *[Rule((), 0, 1.0)] * 2000], "too many"),
+    ],
+)
+def test_a_table_that_cannot_run_is_refused(rules, problem):
+    with pytest.raises(ValueError, match=problem):
+        unpack_rules(pack_rules(replace(SOUND, rules=tuple(rules))))
