@@ -69,7 +69,7 @@ def _breed(
         )
     place = ranking[n_parents + child]
     population.fitness[place] = find_fitness(
-        rules.facts, bench.slots, n_rules, bench.winners, len(sample.seeds)
+        rules.facts, bench.slots, n_rules, bench.winners, len(sample.seeds), limits.max_rules
     )
     if population.fitness[place] < population.fitness[ranking[n_parents - 1]]:
         admit(rules, population, bench.slots[:n_rules], place)
@@ -127,7 +127,7 @@ def reassess(sample: Sample, rules: Rules, population: Population, bench: Bench,
         population.sizes[place] = n_rules
         find_winners(rules.firing, slots, n_rules, bench.winners)
         population.fitness[place] = find_fitness(
-            rules.facts, slots, n_rules, bench.winners, len(sample.seeds)
+            rules.facts, slots, n_rules, bench.winners, len(sample.seeds), limits.max_rules
         )
 
 

@@ -21,6 +21,9 @@ SEEDED_CONDITIONS = 5
 # What the fitness charges for getting every row wrong; a rule or a condition costs 1.
 ERROR_COST = 5000
 LOSS_COST = 5000
+# A smaller sample is charged as if it had this many rows for each rule allowed. Otherwise one row would pay
+# for several rules, and the rules would learn noise.
+MIN_ROWS_PER_RULE = 25
 
 _FRACTION_MASK = (1 << SEED_FRACTION_BITS) - 1
 _CHANCE_BITS = 16
@@ -88,10 +91,13 @@ def find_winners(firing: Vector, slots: Ints, n_rules: int, winners: Vector) -> 
 
 
 @subkernel
-def find_fitness(facts: Records, slots: Ints, n_rules: int, winners: Vector, n_rows: int) -> float:
+def find_fitness(
+    facts: Records, slots: Ints, n_rules: int, winners: Vector, n_rows: int, max_rules: int
+) -> float:
     """The paper's sum of errors, loss, rules and conditions. Less is better."""
     n_right, strength = tally(winners)
     size = n_rules
     for index in range(n_rules):
         size += facts[slots[index]]["n_conditions"]
-    return (ERROR_COST * (n_rows - n_right) + LOSS_COST * (n_rows - strength)) / n_rows + size
+    cost = ERROR_COST * (n_rows - n_right) + LOSS_COST * (n_rows - strength)
+    return cost / max(n_rows, MIN_ROWS_PER_RULE * max_rules) + size

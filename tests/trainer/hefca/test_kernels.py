@@ -108,16 +108,19 @@ def test_a_rule_gets_the_class_weight_and_firing_of_the_formulas(shop):
 
 
 @pytest.mark.parametrize("n_rules", [0, 1, 4, 7, 10])
-def test_winners_and_fitness_follow_the_paper(shop, n_rules):
+@pytest.mark.parametrize(("max_rules", "n_charged"), [(4, 111), (40, 1000)])
+def test_winners_and_fitness_follow_the_formulas(shop, n_rules, max_rules, n_charged):
     table = shop.table(shop.slots[:n_rules])
     verdicts = table.decide(shop.rows)
-    errors, loss = np.mean(verdicts.label != shop.labels), np.mean(1 - verdicts.strength)
-    expected = 5000 * errors + 5000 * loss + n_rules + sum(len(rule.conditions) for rule in table.rules)
+    errors, loss = np.sum(verdicts.label != shop.labels), np.sum(1 - verdicts.strength)
+    expected = (
+        5000 * (errors + loss) / n_charged + n_rules + sum(len(rule.conditions) for rule in table.rules)
+    )
 
     rules.find_winners(shop.rules.firing, shop.slots, n_rules, shop.bench.winners)
 
     shop.assert_winners_are_those_of(shop.slots[:n_rules])
-    fitness = rules.find_fitness(shop.rules.facts, shop.slots, n_rules, shop.bench.winners, len(shop.rows))
+    fitness = rules.find_fitness(shop.rules.facts, shop.slots, n_rules, shop.bench.winners, 111, max_rules)
     assert fitness == pytest.approx(expected, abs=0.5)
 
 
