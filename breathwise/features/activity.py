@@ -46,7 +46,7 @@ class Activity:
         calm_speed: Floats = self._calm * self._units
         return calm_speed
 
-    def is_moving(self, earlier_calm: Floats | None = None) -> bool:
+    def is_moving(self, earlier_calm: Floats | None) -> bool:
         """Movement that fills the window has nothing there to stand out from, and needs `earlier_calm`."""
         return bool(self._moving(earlier_calm)[-2 * SETTLING_S :].any())
 

@@ -86,7 +86,9 @@ def _running_total(series: Floats) -> Floats:
 def average_breath(waveform: Floats, rate_bpm: float, n_bins: int) -> Floats:
     """The contents of the winning converter, over the newest piece, from trough to trough."""
     period_length = 60 * GRID_HZ / rate_bpm
-    points_ago = np.arange(PERIODS_PER_PIECE * n_bins, 0, -1) * period_length / n_bins
-    piece = np.interp(len(waveform) - points_ago, np.arange(len(waveform)), waveform)
-    breath: Floats = piece.reshape(PERIODS_PER_PIECE, n_bins).mean(axis=0)
+    phases = np.arange(PERIODS_PER_PIECE, 0, -1)[:, np.newaxis] - np.linspace(0, 1, n_bins + 1)
+    periods = np.interp(len(waveform) - phases * period_length, np.arange(len(waveform)), waveform)
+    mean = periods.mean(axis=0)
+    # Drift would leave a step where the end of the period meets its start.
+    breath: Floats = (mean - np.linspace(0, mean[-1] - mean[0], n_bins + 1))[:-1]
     return np.roll(breath, -int(breath.argmin()))

@@ -13,13 +13,14 @@ DRIFT_TOP_HZ = 0.07
 RATE_TOP_HZ = 0.7
 WHITENING_CORNERS_HZ = (0.1, 0.4)  # for a view without drift, and for one that is all drift
 BREATH_TOP_HZ = 1.5
+# What a peak is held against.
 PEAK_WIDTH = 1.2  # a ratio of frequencies, on either side
 FLANK = (1.5, 4.0)  # likewise
-USUAL_RATES_HZ = (0.1, 0.5)
-SMOOTH_RATIO = 6.0
 NOISE_MIDDLE_HZ = 1.4
 MIN_NOISE_SLOPE = 1 / 3  # that of white noise, from below the middle to above it
 NOISE_TOP_HZ = 2.2  # still there in the slowest sensors' 5 samples a second
+USUAL_RATES_HZ = (0.1, 0.5)
+SMOOTH_RATIO = 6.0  # white noise and random walks stay below 2
 # The band that single breaths are measured in, in multiples of the rate.
 SHAPE_BOTTOM = 0.15
 SHAPE_TOPS = (1.4, 3.0)
@@ -43,9 +44,8 @@ class Spectra:
         flattens both if its corner is where they cross. The less drift, the lower the corner.
         """
         drift_share = self._density(0, DRIFT_TOP_HZ) / self._density(DRIFT_TOP_HZ, RATE_TOP_HZ)
-        corner_hz = np.clip(WHITENING_CORNERS_HZ[1] * np.sqrt(drift_share), *WHITENING_CORNERS_HZ)[
-            :, np.newaxis
-        ]
+        lowest_hz, highest_hz = WHITENING_CORNERS_HZ
+        corner_hz = np.clip(highest_hz * np.sqrt(drift_share), lowest_hz, highest_hz)[:, np.newaxis]
         gain = 1 / np.sqrt((self._hz**2 + corner_hz**2) * (1 + (self._hz / BREATH_TOP_HZ) ** 4))
         return np.fft.irfft(self._velocity * gain)[:, : self._n_points]
 

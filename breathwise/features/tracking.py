@@ -24,8 +24,8 @@ PROMINENCE_WEIGHT = 0.25
 SPEED_WEIGHT = 0.13
 TYPICAL_RATE_BPM = 15.0
 # The best of several views repeats better by chance, and most of all an angle, since noise winds it up.
-AXIS_HANDICAP = 0.04
-ANGLE_HANDICAP = 0.12
+AXIS_HANDICAP = 0.03
+ANGLE_HANDICAP = 0.09
 EVIDENCE_TO_ACQUIRE = 0.64
 EVIDENCE_TO_KEEP = 0.37
 HOLD_S = 12.0  # a rhythm that is back within this time need not be acquired again
