@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks.common import print_table
-from benchmarks.procfs import cpu_s, resident_mb, written_bytes
+from benchmarks.procfs import cpu_s, private_mb, resident_mb, written_bytes
 from breathwise.device.data_folder import DataFolder
 from breathwise.sensor import Samples
 from breathwise.sensor.simulator import CwRadar, Person, Scene, simulate
@@ -83,6 +83,10 @@ def latencies_ms(subscriber, written_s):
     ]
 
 
+def memory_row(name, daemon_mb, idle_mb):
+    return [name, f"{daemon_mb:.1f} MB", f"{idle_mb:.1f} MB", f"{daemon_mb / idle_mb:.2f}"]
+
+
 def main():
     lines = sensor_lines()
     modules = subprocess.run(
@@ -118,12 +122,15 @@ def main():
         before = totals()
         written_s += play(lines[WARM_UP_S * RATE_HZ :], masters)
         daemon_cpu, bare_cpu, written, kept = (totals() - before) / MEASURED_S
-        daemon_mb, idle_mb = resident_mb(usual.process.pid), resident_mb(idle.process.pid)
+        memory_rows = [
+            memory_row(name, measure(usual.process.pid), measure(idle.process.pid))
+            for name, measure in (("Resident memory", resident_mb), ("Of it, private", private_mb))
+        ]
         latencies = latencies_ms(subscriber, written_s)
     print_table(
         ["", "Daemon", "Floor", "Ratio"],
         [
-            ["Resident memory", f"{daemon_mb:.1f} MB", f"{idle_mb:.1f} MB", f"{daemon_mb / idle_mb:.2f}"],
+            *memory_rows,
             ["Share of a core", f"{daemon_cpu:.2%}", f"{bare_cpu:.2%}", f"{daemon_cpu / bare_cpu:.2f}"],
         ],
     )

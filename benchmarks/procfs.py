@@ -12,6 +12,11 @@ def resident_mb(pid):
     return _field(pid, "status", "VmRSS") / 1024
 
 
+def private_mb(pid):
+    """Resident memory without the libraries' code, which is shared and which the kernel can take back."""
+    return _field(pid, "status", "RssAnon") / 1024
+
+
 def written_bytes(pid):
     """Bytes sent toward the storage device, in whole pages."""
     return _field(pid, "io", "write_bytes")

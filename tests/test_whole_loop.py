@@ -28,8 +28,9 @@ def test_emulate_log_label_train_and_run(tmp_path, broker, subscriber, start):
         # With the radar gone, time passes at its ordinary pace, a reading at a time.
         ago_s = subscriber.heard("reading")[-1]["t_s"] - (index + 1) * SCENE_S
         assert subscriber.command("label", label=state, last_s=SCENE_S - 10, ago_s=ago_s + 5)["ok"]
+    meanwhile = start(emulator(radar, speed=100))  # so that the daemon is writing while we train
     assert "breathwise deploy" in breathwise("train", data, "-o", model, "--seed", 1).stdout
-    assert logging.stop() == 0
+    assert logging.stop() == meanwhile.stop() == 0
 
     start(emulator(radar, "--state", script(["stressed", "calm"]), "--seed", 3, speed=200))
     start(daemon(radar, broker, data, "--model", model, device="again"))

@@ -13,7 +13,9 @@ COMMANDS = (
 )  # fmt: skip
 
 EXTRA_BY_MODULE = {
-    **dict.fromkeys(("numba", "sklearn", "skl2onnx", "onnx", "joblib", "matplotlib", "jinja2"), "train"),
+    **dict.fromkeys(
+        ("numba", "scipy", "sklearn", "skl2onnx", "onnx", "joblib", "matplotlib", "jinja2"), "train"
+    ),
     **dict.fromkeys(("tensorflow", "keras", "tf2onnx"), "keras"),
     **dict.fromkeys(("dask", "distributed"), "cluster"),
     "amqtt": "demo",

@@ -28,7 +28,9 @@ MAX_CHUNK_SAMPLES = 65_536
 CHUNKS_PER_READ = 64
 FLOAT = np.dtype("<f8")
 
+# Small pages halve both the file and the bytes that each commit writes.
 SCHEMA = f"""
+PRAGMA page_size = 1024;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {SESSION_FORMAT};
 CREATE TABLE session (id TEXT NOT NULL, device TEXT, sensor TEXT NOT NULL, person TEXT, started_at TEXT);
