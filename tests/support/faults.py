@@ -103,8 +103,12 @@ class FaultRun:
         with ExitStack() as self._stack:
             self._set_up()
             for fault in faults:
-                getattr(self, f"_{fault}")()
-                self._await_fresh_breathing()
+                try:
+                    getattr(self, f"_{fault}")()
+                    self._await_fresh_breathing()
+                except AssertionError as error:
+                    error.add_note(f"The fault was {fault}. The daemon's log:\n{self._daemon.log}")
+                    raise
             assert self._daemon.stop() == 0
             wait_until(lambda: self._subscriber.availability() == "offline")
             return self._account(Counter(faults))
