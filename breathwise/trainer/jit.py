@@ -1,7 +1,8 @@
 """The numba decorators that the learners' kernels use. They keep the function's signature for mypy.
 
-numba renews a cached kernel only when the kernel's own file changes. After editing a function that it calls
-in another file, delete the `__pycache__` folder beside the kernel.
+Compiled code cannot allocate: it is handed its arrays. That spares it reference counting, which is slow both
+to run and to compile. numba renews a cached kernel only when the kernel's own file changes, so after editing
+a function that it calls in another file, delete the `__pycache__` folder beside the kernel.
 """
 
 from collections.abc import Callable
@@ -11,8 +12,7 @@ from numba import njit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_SUBKERNEL_OPTIONS: dict[str, Any] = _OPTIONS | {"_nrt": False}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def kernel(function: Function) -> Function:
@@ -21,5 +21,5 @@ def kernel(function: Function) -> Function:
 
 
 def subkernel(function: Function) -> Function:
-    """Compile a part of a kernel. It cannot allocate, which spares it reference counting on every array."""
-    return cast("Function", njit(**_SUBKERNEL_OPTIONS)(function))
+    """Compile a part of a kernel, which is cached with the kernel."""
+    return cast("Function", njit(**_OPTIONS)(function))
