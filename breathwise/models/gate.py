@@ -1,17 +1,18 @@
 """How sure the rules are of a row, and whether that is sure enough for them to decide it."""
 
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
 from breathwise.arrays import Floats
 from breathwise.models.record import Record
-from breathwise.models.rule_table import NO_RULE, Verdicts
+from breathwise.models.rule_table import NO_RULE, Verdict, Verdicts
 
 # No training set is large enough to back a claim of certainty.
 MAX_CONFIDENCE = 0.99
 
 GateKind = Literal["fitted", "strength"]
+Values = TypeVar("Values", float, Floats)
 
 
 class Calibration(Record):
@@ -20,7 +21,7 @@ class Calibration(Record):
     slope: float
     intercept: float
 
-    def chance(self, scores: Floats) -> Floats:
+    def chance(self, scores: Floats | float) -> Floats:
         # The logistic function, written with tanh so that no score can overflow it.
         chance: Floats = 0.5 + 0.5 * np.tanh(0.5 * (self.slope * scores + self.intercept))
         return np.minimum(chance, MAX_CONFIDENCE)
@@ -38,13 +39,24 @@ class Gate(Record):
     def scores(self, verdicts: Verdicts) -> Floats:
         """Minus infinity where no rule fires."""
         # The extra last offset is the one that NO_RULE indexes.
-        scores: Floats = np.array((*self.rule_offsets, -np.inf))[verdicts.rule]
-        for weight, values in zip(self.weights, evidence(verdicts), strict=True):
-            scores += weight * values
+        offsets = np.array((*self.rule_offsets, -np.inf))[verdicts.rule]
+        scores: Floats = offsets + self._weigh(verdicts.strength, verdicts.rival_strength)
         return scores
 
+    def score_one(self, verdict: Verdict) -> float:
+        if verdict.rule == NO_RULE:
+            return -np.inf
+        return self.rule_offsets[verdict.rule] + self._weigh(verdict.strength, verdict.rival_strength)
 
-def evidence(verdicts: Verdicts) -> tuple[Floats, Floats, Floats]:
+    def _weigh(self, strength: Values, rival_strength: Values) -> Values:
+        own, rival, lead = evidence(strength, rival_strength)
+        return self.weights[0] * own + self.weights[1] * rival + self.weights[2] * lead
+
+
+def evidence(strength: Values, rival_strength: Values) -> tuple[Values, Values, Values]:
     """The winner's strength, its closest rival's, and the winner's lead as a share of both."""
-    strength, rival = verdicts.strength, verdicts.rival_strength
-    return strength, rival, (strength - rival) / (strength + rival + (verdicts.rule == NO_RULE))
+    return (
+        strength,
+        rival_strength,
+        (strength - rival_strength) / (strength + rival_strength + (strength == 0)),
+    )

@@ -87,15 +87,14 @@ class Model:
         unknown = [self.manifest.features[i].words for i in self._needed if not math.isfinite(values[i])]
         if unknown:
             return self.abstain(f"not measured: {', '.join(unknown)}")
-        decisions = self.voter.decide(np.array([values], dtype=float))
-        by_rules, rule = decisions.by_rules.item(), decisions.rule.item()
-        if not decisions.answered.item():
+        label, confidence, by_rules, rule, answered = self.voter.decide_one(np.array(values, dtype=float))
+        if not answered:
             no_rule = self.voter.assistant is None and rule == NO_RULE
             return self.abstain("no rule applies" if no_rule else "no surer than a guess")
         return Prediction(
-            label=self.manifest.classes[decisions.label.item()],
+            label=self.manifest.classes[label],
             reason=None,
-            confidence=round(decisions.confidence.item(), CONFIDENCE_DECIMALS),
+            confidence=round(confidence, CONFIDENCE_DECIMALS),
             decided_by="rules" if by_rules else "assistant",
             rule_id=rule + 1 if by_rules else None,
             rule=self._rule_texts[rule] if by_rules else None,

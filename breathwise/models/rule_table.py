@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -49,6 +50,15 @@ class Verdicts(NamedTuple):
     rival_strength: Floats
 
 
+class Verdict(NamedTuple):
+    """One row of `Verdicts`, in plain numbers."""
+
+    label: int
+    rule: int
+    strength: float
+    rival_strength: float
+
+
 @dataclass(frozen=True)
 class RuleTable:
     """Fuzzy rules over features that are clipped to `ranges`. No condition holds on a missing value (NaN).
@@ -73,7 +83,7 @@ class RuleTable:
     def degrees(self, row: Floats, rule_index: int) -> Floats:
         """How far each condition of one rule holds for one row."""
         terms = self._arrays.rule_terms[: len(self.rules[rule_index].conditions), rule_index]
-        degrees: Floats = self._arrays.memberships(row[np.newaxis])[0, terms]
+        degrees: Floats = self._arrays.memberships(row)[terms]
         return degrees
 
     def firing(self, rows: Floats) -> Floats:
@@ -91,6 +101,21 @@ class RuleTable:
             return self._decide_batch(rows)
         parts = [self._decide_batch(rows[start : start + batch]) for start in range(0, len(rows), batch)]
         return Verdicts(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+    def decide_one(self, row: Floats) -> Verdict:
+        """As `decide`, with far fewer calls into NumPy, whose overhead is most of the cost of one row."""
+        if self.is_pairwise or not self.rules:
+            return Verdict._make(column.item() for column in self.decide(row[np.newaxis]))
+        arrays = self._arrays
+        firing = np.multiply.reduce(arrays.memberships(row).take(arrays.rule_terms)) * arrays.weights
+        firing = firing.take(arrays.by_ballot)
+        votes = arrays.combine.reduceat(firing, arrays.ballot_starts).tolist()
+        *_, rival_strength, strength = sorted([0.0, *votes])
+        if strength == 0:
+            return Verdict(NO_RULE, NO_RULE, 0.0, 0.0)
+        start, end = arrays.ballot_spans[votes.index(strength)]
+        rule = arrays.by_ballot.item(start + firing[start:end].argmax())
+        return Verdict(self.rules[rule].label, rule, strength, rival_strength)
 
     def _decide_batch(self, rows: Floats) -> Verdicts:
         arrays = self._arrays
@@ -153,14 +178,17 @@ class _Arrays:
         )
         self.by_ballot = np.argsort(self.ballots, kind="stable")
         self.used_ballots, self.ballot_starts = np.unique(self.ballots[self.by_ballot], return_index=True)
+        self.ballot_spans = list(pairwise([*self.ballot_starts.tolist(), len(table.rules)]))
         self.combine = np.maximum if table.combine == "winner" else np.add
 
     def memberships(self, rows: Floats) -> Floats:
-        clipped = np.minimum(np.maximum(rows[:, self.features], self.lows), self.highs)
+        """Of one row, or of each row of a matrix."""
+        clipped = np.minimum(np.maximum(rows.take(self.features, axis=-1), self.lows), self.highs)
         # Multiplying before dividing keeps whole-number codes exactly on their peaks.
         steps = (clipped - self.lows) * self.n_steps / self.widths
-        memberships = np.ones((len(rows), len(self.features) + 1))
-        np.fmax(1 - np.abs(steps - self.peaks), 0, out=memberships[:, :-1])
+        memberships = np.empty((*rows.shape[:-1], len(self.features) + 1))
+        memberships[..., -1] = 1.0
+        np.fmax(1.0 - np.abs(steps - self.peaks), 0.0, out=memberships[..., :-1])
         return memberships
 
     def tally(self, firing: Floats) -> Floats:

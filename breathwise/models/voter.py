@@ -25,6 +25,16 @@ class Decisions(NamedTuple):
     answered: Bools
 
 
+class Decision(NamedTuple):
+    """One row of `Decisions`, in plain numbers."""
+
+    label: int
+    confidence: float
+    by_rules: bool
+    rule: int
+    answered: bool
+
+
 @dataclass(frozen=True)
 class Voter:
     rules: RuleTable
@@ -45,4 +55,21 @@ class Voter:
                 unsure = ~by_rules
                 label[unsure], confidence[unsure] = self.assistant.answer(rows[unsure])
                 rule[unsure] = NO_RULE
-        return Decisions(label, confidence, by_rules, rule, confidence > 1 / len(self.rules.class_counts))
+        return Decisions(label, confidence, by_rules, rule, confidence > self._chance_of_a_guess)
+
+    def decide_one(self, row: Floats) -> Decision:
+        """As `decide`, several times faster for a single row."""
+        verdict = self.rules.decide_one(row)
+        score = self.gate.score_one(verdict)
+        if self.assistant is not None and score < self.gate.threshold:
+            labels, confidences = self.assistant.answer(row[np.newaxis])
+            label, confidence, rule = labels.item(), confidences.item(), NO_RULE
+        elif verdict.rule == NO_RULE:
+            label, confidence, rule = int(np.argmax(self.rules.class_counts)), 0.0, NO_RULE
+        else:
+            label, confidence, rule = verdict.label, float(self.gate.calibration.chance(score)), verdict.rule
+        return Decision(label, confidence, rule != NO_RULE, rule, confidence > self._chance_of_a_guess)
+
+    @property
+    def _chance_of_a_guess(self) -> float:
+        return 1 / len(self.rules.class_counts)

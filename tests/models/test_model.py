@@ -51,6 +51,15 @@ def test_one_row_is_answered_as_in_a_matrix(model):
             assert (prediction.rule is not None) == by_rules
 
 
+@pytest.mark.parametrize("n_rules", [1, 9])
+@pytest.mark.parametrize("assisted", [False, True])
+def test_the_short_way_for_one_row_decides_alike(model, n_rules, assisted):
+    rules = replace(model.voter.rules, rules=model.voter.rules.rules[:n_rules])
+    voter = replace(model.voter, rules=rules, assistant=model.voter.assistant if assisted else None)
+    expected = np.column_stack(voter.decide(ROWS))
+    np.testing.assert_allclose([voter.decide_one(row) for row in ROWS], expected, atol=1e-5)
+
+
 def test_the_assistant_runs_only_on_unsure_rows(model):
     asked = []
 

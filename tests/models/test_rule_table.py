@@ -60,6 +60,7 @@ def plain_verdict(table, row):
 def test_verdicts_follow_the_formulas(table):
     expected = [plain_verdict(table, row) for row in ROWS]
     np.testing.assert_allclose(np.column_stack(table.decide(ROWS)), expected)
+    np.testing.assert_allclose([table.decide_one(row) for row in ROWS], expected)
 
 
 @given(rule_tables().filter(lambda table: table.rules))

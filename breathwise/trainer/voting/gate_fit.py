@@ -31,7 +31,9 @@ def fit_gate(kind: GateKind, table: RuleTable, rows: Floats, labels: Ints, weigh
     if kind == "fitted":
         verdicts = table.decide(rows)
         fired = np.flatnonzero(verdicts.rule != NO_RULE)
-        shared = np.column_stack([*evidence(verdicts), np.ones(len(rows))])[fired]
+        shared = np.column_stack([*evidence(verdicts.strength, verdicts.rival_strength), np.ones(len(rows))])[
+            fired
+        ]
         by_rule = sparse.eye_array(max(n_rules, 1), n_rules, format="csr")[verdicts.rule[fired]]
         coefficients = fit_logistic(
             sparse.hstack([sparse.csr_array(shared), by_rule], format="csr"),
