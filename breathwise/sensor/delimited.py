@@ -17,7 +17,9 @@ MAX_LINE_CHARACTERS = 1_000_000
 AGREEING_SHARE = 0.8
 FIRST_DATA_ROWS = 3
 MISSING = frozenset({"", "?", "-", "<null>", "null", "none", "na", "n/a", "#n/a", "nan"})
+MAX_MAGNITUDE = 1e30  # assistants and fingerprints compute in 32-bit floats
 
+_NOT_SET = MISSING | {"0", "0.0", "0,0", "false", "no"}
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _SPELT_NUMBER = re.compile(r"[-+\u2212(]?\d[\d.,'\s]*[)-]?")  # not read, but no column's name either
 _THOUSANDS = re.compile(r"-?[1-9]\d?[.,]\d{3}")
@@ -71,6 +73,11 @@ class Delimited:
             return float(cell if self.decimal_mark == "." else cell.replace(",", "."))
         except ValueError:
             return math.nan if cell.lower() in MISSING else None
+
+
+def is_set(cell: str) -> bool:
+    """Any word but a plain no counts, so that a translated TRUE cannot hide that data is simulated."""
+    return cell.lower() not in _NOT_SET
 
 
 def find_thousands(cells: Sequence[str]) -> int | None:

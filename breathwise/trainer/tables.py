@@ -12,7 +12,7 @@ from breathwise.arrays import Floats
 from breathwise.errors import InputError
 from breathwise.features import FEATURES
 from breathwise.models.rule_table import MAX_LEVELS
-from breathwise.sensor.delimited import MISSING, open_delimited
+from breathwise.sensor.delimited import MAX_MAGNITUDE, MISSING, find_thousands, is_set, open_delimited
 from breathwise.spreadsheet import from_text
 from breathwise.trainer.data.columns import Column, Sheet, Texts, one_spelling
 from breathwise.trainer.data.keel import is_keel, read_keel
@@ -21,11 +21,8 @@ from breathwise.trainer.data.keel import is_keel, read_keel
 UNLABELLED = frozenset({"", "?", "<null>"})
 NO_CATEGORY = MISSING - {"none", "-"}
 # A number with a unit or a thousands separator must not turn its column into categories.
-DRESSED_NUMBER = re.compile(r"[-+]?[$€£]?\d+([.,' ]\d+)*(\s*%|\s+\D+)?|[-+]?\d+[.,]\d+\D+")
-# Assistants compute in 32-bit floats.
-MAX_MAGNITUDE = 1e30
+DRESSED_NUMBER = re.compile(r"[-+\u2212(]?[$€£]?\d+([.,'\u2019\s]\d+)*(\s*%|\s+\D+|[)-])?|[-+]?\d+[.,]\d+\D+")
 SIMULATED_COLUMN = "simulated"
-NOT_SET = frozenset({"", "0", "false", "no"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +72,7 @@ def read_table(
         feature_names=tuple(column.name for column in inputs),
         categories={index: texts for index, texts in enumerate(values) if texts is not None},
         ranges=None if None in bounds else tuple(pair for pair in bounds if pair),
-        simulated=any(cell.lower() not in NOT_SET for column in marks for cell in column.cells),
+        simulated=any(is_set(cell) for column in marks for cell in column.cells),
     )
 
 
@@ -103,7 +100,10 @@ def _read_delimited(path: Path) -> Sheet:
     table = open_delimited(path)
     if table.header is None:
         raise InputError(f"{path} has no header; add a first line that names the columns")
-    lines, rows = zip(*table.rows(), strict=True)
+    numbered = list(table.rows())
+    if not numbered:
+        raise InputError(f"{path} has no rows below its header; export it again")
+    lines, rows = zip(*numbered, strict=True)
     columns = (
         # A column without a name is the row numbers that pandas and R write.
         Column(name, cells, is_input=bool(name))
@@ -140,6 +140,11 @@ def _encode(column: Column, sheet: Sheet, path: Path) -> tuple[Floats, tuple[str
                 f"{path}, line {line}: {cell!r} in column {column.name!r} is not a plain number "
                 f"below {MAX_MAGNITUDE:g}; mend it, empty the cell, or choose other columns with --features"
             )
+    if column.bounds is None and (row := find_thousands(column.cells)) is not None:
+        raise InputError(
+            f"{path}, line {sheet.lines[row]}: {column.cells[row]!r} in column {column.name!r} has a "
+            "thousands separator; save the numbers without one"
+        )
     return np.array(numbers), None
 
 

@@ -74,6 +74,10 @@ def test_a_table_reads_the_same_however_it_was_saved(saved, text):
         (CLEAN + "15,lying,calm,bo\nfast,lying,calm,bo\n", "state", "line 7: 'fast' in column 'rate'"),
         (CLEAN + "inf,lying,calm,bo\n", "state", "line 6: 'inf'"),
         ("a,b,c\n1,1.5 kg,x\n2,2 kg,y\n", "c", "line 2: '1.5 kg'"),
+        ("a;c\n1\u202f482;x\n1\u00a0160;y\n796;y\n", "c", "line 2: .* in column 'a'"),
+        ("a,c\n\u22121,x\n\u22122,y\n", "c", "line 2: .* in column 'a'"),
+        ("a;c\n998;x\n1.024;y\n", "c", "line 3: '1.024' in column 'a' has a thousands separator"),
+        ("a,c\na,c\n", "c", "no rows below its header"),
         ("a,c\n1,x\n2e300,y\n", "c", "line 3: '2e300'"),
         ("1,2,0\n3,4,1\n", "3", "no header"),
         ("a,a,b\n1,2,x\n3,4,y\n", "b", "two features are called 'a'"),
@@ -114,6 +118,26 @@ def test_tables_share_their_codes_and_a_repeated_one_counts_once(saved):
     examples = examples_from_tables([first, second, first], label="y")
     assert examples.features[1].values == ("rain", "sun", "fog")
     assert examples.rows.tolist() == [[1, 0], [2, 1], [3, 2], [4, 0]]
+    assert "first.csv, which counts once" in examples.notes[0]
+
+
+def test_a_value_keeps_its_code_in_a_table_that_spells_it_otherwise(saved):
+    first = saved("x,sky,y\n1,rain,a\n2,sun,b\n", "first.csv")
+    second = saved("x,sky,y\n3,SUN,a\n4,Rain,b\n", "second.csv")
+    both = examples_from_tables([first, second], label="y")
+    assert both.features[1].values == ("rain", "sun")
+    assert examples_from_tables([second], label="y", coded_like=both.features).rows[:, 1].tolist() == [1, 0]
+
+
+def test_a_person_spelt_in_several_ways_is_held_out_as_one(saved):
+    path = saved("x,who,y\n1,Zo\u00eb,a\n2,Zoe\u0308,b\n3,zo\u00eb.,a\n4,Bo,b\n")
+    groups = examples_from_tables([path], label="y", group="who").groupings["groups"]
+    assert groups.tolist() == ["Zo\u00eb"] * 3 + ["Bo"]
+
+
+@pytest.mark.parametrize(("mark", "simulated"), [("1", True), ("WAHR", True), ("0.0", False), ("", False)])
+def test_the_mark_of_simulation_as_spreadsheets_save_it(saved, mark, simulated):
+    assert read_table(saved(f"x,y,simulated\n1,a,{mark}\n2,b,{mark}\n"), "y").simulated is simulated
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from breathwise.sensor.simulator import ChestDisplacement, Scene
 from breathwise.trainer.data.feature_choice import default_features
 from breathwise.trainer.data.fingerprints import mostly_shared, signal_fingerprints
 from breathwise.trainer.data.from_recordings import examples_from_recordings
+from breathwise.trainer.data.gathering import Skipped, open_recordings
 from breathwise.trainer.data.windows import SessionWindows, SpanWindows
 from breathwise.trainer.simulated import simulated_recording
 
@@ -90,3 +91,9 @@ def test_default_features_grow_with_the_data():
     assert chosen(session("ada"), session("bo", learned_under="stressed")) == plain
     assert chosen(many("ada"), many("bo")) == set(FEATURES)
     assert chosen(many("ada"), many("bo", lacking=["inhale_share"])) == set(FEATURES) - {"inhale_share"}
+
+
+def test_a_folder_gives_its_tables_whatever_the_case_of_their_names(tmp_path):
+    for name in ("LOG01.CSV", "log02.csv", "log03.tsv", "notes.md"):
+        (tmp_path / name).write_text("time_s\tvalue\n" + "".join(f"{n / 10}\t{n % 7}\n" for n in range(20)))
+    assert len(open_recordings([tmp_path], Skipped(), None, None)) == 3

@@ -15,7 +15,7 @@ import numpy as np
 
 from breathwise.arrays import Floats
 from breathwise.errors import InputError
-from breathwise.sensor.delimited import Delimited, Row, find_thousands, open_delimited
+from breathwise.sensor.delimited import MAX_MAGNITUDE, Delimited, Row, find_thousands, is_set, open_delimited
 from breathwise.sensor.protocols.decoder import SIMULATED_MARK
 from breathwise.sensor.recording.clocks import MAX_RATE_HZ, MIN_RATE_HZ, Clock, find_clock
 from breathwise.sensor.recording.columns import column_name, find_columns
@@ -26,8 +26,6 @@ from breathwise.sensor.samples import Recording, Samples
 HEAD_ROWS = 2500  # more than two seconds at 1000 Hz, for times that are kept to whole seconds
 BLOCK_ROWS = 2048
 MAX_STRETCHES = 1000
-MAX_MAGNITUDE = 1e30  # sessions store float32
-_TRUE = frozenset({"1", "1.0", "true", "yes"})
 
 
 def read_table_recordings(path: Path, rate_hz: float | None, chosen: Sequence[str] | None) -> list[Recording]:
@@ -93,8 +91,7 @@ class _Reader:
             person=None if columns.person is None else cell_text(cells[columns.person]) or None,
             spans=tuple(stretch.labels.spans(spellings)),
             started_at=self._started_at(cells),
-            simulated=is_marked
-            or (columns.simulated is not None and cells[columns.simulated].lower() in _TRUE),
+            simulated=is_marked or (columns.simulated is not None and is_set(cells[columns.simulated])),
         )
 
     def _started_at(self, cells: list[str]) -> datetime | None:

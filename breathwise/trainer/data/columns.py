@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from breathwise.sensor.recording.labels import spelling_key
+
 Texts = NDArray[np.str_]
 
 
@@ -34,15 +36,16 @@ class Sheet:
     output: str | None = None
 
 
-def one_spelling(names: Texts) -> tuple[Texts, list[str]]:
-    """Give words that differ only in letter case their commonest spelling, with a note on each.
+def word_key(name: str) -> str:
+    """The same for every spelling of a word. Single letters differ, since `a` and `A` may be two classes."""
+    return spelling_key(name) if len(name) > 1 else name
 
-    Single letters stay as they are, since `a` and `A` may well be two classes.
-    """
+
+def one_spelling(names: Texts) -> tuple[Texts, list[str]]:
+    """Give each word its commonest spelling, with a note on each of the others."""
     commonest: dict[str, str] = {}
     spelling = {
-        name: commonest.setdefault(name.casefold() if len(name) > 1 else name, name)
-        for name, _ in Counter(names.tolist()).most_common()
+        name: commonest.setdefault(word_key(name), name) for name, _ in Counter(names.tolist()).most_common()
     }
     notes = [f"{name!r} is counted as {usual!r}." for name, usual in spelling.items() if name != usual]
     return np.array([spelling[name] for name in names.tolist()]), notes

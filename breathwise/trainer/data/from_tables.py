@@ -10,7 +10,7 @@ from breathwise.arrays import Floats
 from breathwise.errors import InputError
 from breathwise.models import Feature
 from breathwise.models.manifest import MAX_CLASSES
-from breathwise.trainer.data.columns import Texts, one_spelling
+from breathwise.trainer.data.columns import Texts, one_spelling, word_key
 from breathwise.trainer.data.examples import UNNAMED, Examples, Source, Unit
 from breathwise.trainer.data.fingerprints import row_fingerprints
 from breathwise.trainer.tables import Table, read_table
@@ -34,9 +34,12 @@ def examples_from_tables(
     tables = [first, *(read_table(path, label, group, first.feature_names) for path in paths[1:])]
     described = tuple(coded_like or _describe(tables))
     by_id: dict[str, tuple[Table, Floats, Source]] = {}
+    copy_notes = []
     for path, table in zip(paths, tables, strict=True):
         rows = _recoded(table, described, path)
         table_id = hashlib.sha256(rows.tobytes()).hexdigest()[:ID_DIGITS]
+        if table_id in by_id:
+            copy_notes.append(f"{by_id[table_id][2].name} holds the same rows as {path}, which counts once.")
         by_id[table_id] = table, rows, Source(str(path), table_id, row_fingerprints(rows), table.simulated)
     distinct, all_rows, sources = zip(*by_id.values(), strict=True)
     labels, notes = one_spelling(np.concatenate([table.labels for table in distinct]))
@@ -60,14 +63,17 @@ def examples_from_tables(
         sources=sources,
         row_noun="rows",
         ranges=first.ranges if len(distinct) == 1 else None,
-        notes=tuple(notes),
+        notes=(*copy_notes, *notes),
     )
 
 
 def _describe(tables: Sequence[Table]) -> list[Feature]:
     features = []
     for column, name in enumerate(tables[0].feature_names):
-        values = dict.fromkeys(value for table in tables for value in table.categories.get(column, ()))
+        values = list(tables[0].categories.get(column, ()))
+        for table in tables[1:]:
+            known = set(map(word_key, values))
+            values += [value for value in table.categories.get(column, ()) if word_key(value) not in known]
         is_nominal = column in tables[0].categories
         features.append(Feature(name=name, words=name, values=tuple(values) if is_nominal else None))
     return features
@@ -83,7 +89,8 @@ def _recoded(table: Table, features: Sequence[Feature], path: Path) -> Floats:
                 raise InputError(f"{path}: column {feature.name!r} holds text, but must hold numbers")
             continue
         code_of = {value: code for code, value in enumerate(feature.values)}
+        by_key = {word_key(value): code for value, code in code_of.items()}
         is_known = ~np.isnan(rows[:, column])
         texts = (own_values[int(cell)] if own_values else f"{cell:g}" for cell in rows[is_known, column])
-        rows[is_known, column] = [code_of.get(text, np.nan) for text in texts]
+        rows[is_known, column] = [code_of.get(text, by_key.get(word_key(text), np.nan)) for text in texts]
     return rows

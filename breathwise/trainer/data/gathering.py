@@ -11,6 +11,7 @@ from breathwise.sensor.samples import Recording
 from breathwise.trainer.data.examples import Source
 from breathwise.trainer.data.fingerprints import mostly_shared, signal_fingerprints
 
+SUFFIXES_IN_A_FOLDER = (".sqlite", ".csv", ".tsv")
 HOW_TO_LABEL = (
     "label some with `breathwise guide` or `breathwise label`, or give a recording a `label` column"
 )
@@ -70,7 +71,8 @@ def _files(path: Path) -> list[Path]:
         return [path]
     # A data folder, a folder of data folders, or a plain folder of sessions and recordings.
     folders = [*path.glob("sessions/"), *path.glob("*/sessions/")] or [path]
-    files = [file for folder in folders for file in folder.iterdir() if file.suffix in (".sqlite", ".csv")]
+    entries = (entry for folder in folders for entry in folder.iterdir())
+    files = [entry for entry in entries if entry.suffix.lower() in SUFFIXES_IN_A_FOLDER]
     if not files:
         raise InputError(f"{path} holds no sessions; log some with `breathwise run --data-dir {path}`")
     return sorted(files)
