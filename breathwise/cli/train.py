@@ -48,7 +48,9 @@ def train(request: DataRequest, recipe: Recipe, folds: int, cluster: str | None,
         click.echo("The assistant did harm on held-out rows, so the rules decide alone.")
     click.echo(f"  Read it:    breathwise explain {file}")
     if request.is_table:
-        click.echo(f"  Score it:   breathwise evaluate OTHER_TABLE --table --model {file}")
+        columns = {"--label": request.label, "--group": request.group}
+        flags = "".join(f" {flag} {shlex.quote(name)}" for flag, name in columns.items() if name)
+        click.echo(f"  Score it:   breathwise evaluate OTHER_TABLE --table{flags} --model {file}")
     else:
         click.echo(f"  Run it:     breathwise run --model {file}")
         click.echo(f"  Deploy it:  breathwise deploy {file} --broker URL --device ID --key KEY")

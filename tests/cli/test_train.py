@@ -132,8 +132,9 @@ def test_the_report_is_self_contained_and_labels_stay_text(data, tmp_path):
 
 @pytest.mark.parametrize("rules", RULE_KINDS)
 def test_every_kind_of_rules_learns_a_table_with_words_and_gaps(table, tmp_path, rules):
-    run("train", *table, *QUICK, "--rules", rules, "-o", tmp_path / "model.bwm")
+    printed = run("train", *table, *QUICK, "--rules", rules, "-o", tmp_path / "model.bwm").stdout
     model = load_model(tmp_path / "model.bwm")
+    assert "--table --label kind --group owner --model" in printed
     assert model.voter.rules.is_pairwise == rules.endswith("ovo")
     assert model.manifest.scores.methods["voting"].balanced_accuracy > 0.85
     (tmp_path / "new.csv").write_text("colour,size,kind\nred,0.1,c\nred,-0.2,c\n")
