@@ -87,8 +87,8 @@ def _voice(
     sensor: str | None, seconds: float, report_rate_hz: float | None, dialect: Any, **source_options: Any
 ) -> Voice:
     from breathwise.sensor.capture import Capture, is_capture
-    from breathwise.sensor.emulator import CaptureVoice, Mr60bha2Voice, R60abd1Voice, TextVoice
-    from breathwise.sensor.emulator.voices import USUAL_REPORT_RATE_HZ
+    from breathwise.sensor.emulator import Mr60bha2Voice, R60abd1Voice, TextVoice
+    from breathwise.sensor.emulator.voices import USUAL_REPORT_RATE_HZ, CaptureVoice
 
     source = source_options["source"]
     for is_misplaced, complaint in (

@@ -1,7 +1,7 @@
 """Samples to readings: demodulation, ARS period folding, breath features and status."""
 
 from breathwise.features.baseline import Baseline
-from breathwise.features.catalogue import FEATURE_SETS, FEATURE_VERSION, FEATURES, Feature
+from breathwise.features.catalogue import FEATURE_SETS, FEATURE_VERSION, FEATURES
 from breathwise.features.measurement import Diagnostics, Measurement
 from breathwise.features.pipeline import Pipeline, replay
 from breathwise.features.settings import FeatureSettings
@@ -12,7 +12,6 @@ __all__ = [
     "FEATURE_VERSION",
     "Baseline",
     "Diagnostics",
-    "Feature",
     "FeatureSettings",
     "Measurement",
     "Pipeline",

@@ -8,22 +8,22 @@ FEATURE_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Feature:
+class Description:
     words: str
     unit: str
     needs_baseline: bool = False
 
 
-FEATURES: Mapping[str, Feature] = {
-    "rate_mean_bpm": Feature("breathing rate", "per min"),
-    "rate_sd_bpm": Feature("rate variability", "per min"),
-    "rate_mean_rel": Feature("rate against baseline", "times baseline", needs_baseline=True),
-    "rate_sd_rel": Feature("variability against baseline", "times baseline", needs_baseline=True),
-    "depth_rel": Feature("depth against baseline", "times baseline", needs_baseline=True),
-    "depth_cv": Feature("depth variation", ""),
-    "inhale_share": Feature("inhale share", ""),
-    "regularity": Feature("regularity", ""),
-    "sighs_per_min": Feature("sighing", "per min"),
+FEATURES: Mapping[str, Description] = {
+    "rate_mean_bpm": Description("breathing rate", "per min"),
+    "rate_sd_bpm": Description("rate variability", "per min"),
+    "rate_mean_rel": Description("rate against baseline", "times baseline", needs_baseline=True),
+    "rate_sd_rel": Description("variability against baseline", "times baseline", needs_baseline=True),
+    "depth_rel": Description("depth against baseline", "times baseline", needs_baseline=True),
+    "depth_cv": Description("depth variation", ""),
+    "inhale_share": Description("inhale share", ""),
+    "regularity": Description("regularity", ""),
+    "sighs_per_min": Description("sighing", "per min"),
 }
 
 FEATURE_SETS: Mapping[str, tuple[str, ...]] = {

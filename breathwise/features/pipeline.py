@@ -13,9 +13,9 @@ from breathwise.features.baseline import Baseline, BaselineLearner, median_basel
 from breathwise.features.catalogue import FEATURES
 from breathwise.features.measurement import Diagnostics, Measurement
 from breathwise.features.monitor import Finding, Monitor
-from breathwise.features.resampling import MAX_SAMPLE_STEP_S, Stretch, extend
+from breathwise.features.resampling import Stretch, extend
 from breathwise.features.settings import FeatureSettings
-from breathwise.sensor.samples import Recording, Samples
+from breathwise.sensor.samples import MAX_STEP_S, Recording, Samples
 
 # A clock that jumps by years must not be answered with a reading for every step of them.
 MAX_READINGS_PER_GAP = 720
@@ -103,7 +103,7 @@ class Pipeline:
         return self._monitor
 
     def _measure(self, t_s: float) -> Measurement:
-        if t_s - self._last_sample_s > MAX_SAMPLE_STEP_S:
+        if t_s - self._last_sample_s > MAX_STEP_S:
             self._stretch, self._waiting = None, []
         self._stretch, self._waiting = self._extended_stretch(), []
         finding = (

@@ -10,11 +10,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from breathwise.arrays import Floats
-from breathwise.sensor.samples import Samples
+from breathwise.sensor.samples import MAX_STEP_S, Samples
 
 # At 60 GHz a deep, fast breath turns I/Q several times a second, which this grid must still follow.
 GRID_HZ = 20
-MAX_SAMPLE_STEP_S = 0.75  # half of the shortest breath; a longer step is a gap
 # The filter passes 4 Hz and is 80 dB down by 10 Hz, so that neither the signal nor the products
 # that demodulation forms of it can fold onto breathing.
 CUTOFF_HZ = 7.0
@@ -49,7 +48,7 @@ def extend(stretch: Stretch | None, samples: Samples, keep_s: float) -> Stretch:
     """Append samples, starting afresh after the last gap among them, and keep the last `keep_s`."""
     if stretch is not None:
         samples = Samples.join([stretch.unfinished, samples])
-    gaps = np.flatnonzero(np.diff(samples.time_s) > MAX_SAMPLE_STEP_S)
+    gaps = np.flatnonzero(np.diff(samples.time_s) > MAX_STEP_S)
     if len(gaps):
         stretch, samples = None, samples[gaps[-1] + 1 :]
     if stretch is None:

@@ -8,9 +8,8 @@ from pathlib import Path
 from breathwise.errors import InputError
 from breathwise.sensor.capture import CaptureWriter
 from breathwise.sensor.port import READ_INTERVAL_S, Port, UnsupportedBaud
-from breathwise.sensor.protocols.decoder import MAX_STEP_S
 from breathwise.sensor.receiver import Receiver
-from breathwise.sensor.samples import Samples
+from breathwise.sensor.samples import MAX_STEP_S, Samples
 from breathwise.sensor.watchdog import Condition, Watchdog
 
 RETRY_S = 0.5

@@ -10,6 +10,8 @@ import numpy as np
 
 from breathwise.arrays import Bools, Floats
 
+MAX_STEP_S = 0.75  # half of the shortest breath; a longer step between samples is a gap
+
 
 @dataclass(frozen=True, eq=False)
 class Samples:

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from breathwise.sensor.samples import LabelSpan, Recording
-from breathwise.sensor.simulator import CwRadar, FrontEnd, Person, Scene, simulate
-
-DEFAULT_FRONT_END = CwRadar()
+from breathwise.sensor.simulator import FrontEnd, Person, Scene, simulate
+from breathwise.sensor.simulator.stream import DEFAULT_FRONT_END
 
 
 def simulated_recording(

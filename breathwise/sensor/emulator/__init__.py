@@ -1,6 +1,6 @@
 """A radar without hardware: any samples, in any sensor's protocol, on a pseudo-terminal."""
 
 from breathwise.sensor.emulator.player import Emulator
-from breathwise.sensor.emulator.voices import CaptureVoice, Mr60bha2Voice, R60abd1Voice, TextVoice, Voice
+from breathwise.sensor.emulator.voices import Mr60bha2Voice, R60abd1Voice, TextVoice, Voice
 
-__all__ = ["CaptureVoice", "Emulator", "Mr60bha2Voice", "R60abd1Voice", "TextVoice", "Voice"]
+__all__ = ["Emulator", "Mr60bha2Voice", "R60abd1Voice", "TextVoice", "Voice"]

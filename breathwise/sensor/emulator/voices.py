@@ -11,11 +11,11 @@ import numpy as np
 from breathwise.errors import InputError
 from breathwise.sensor.capture import Capture
 from breathwise.sensor.protocols import mr60bha2, r60abd1
-from breathwise.sensor.protocols.decoder import MAX_STEP_S, SIMULATED_MARK
+from breathwise.sensor.protocols.decoder import SIMULATED_MARK
 from breathwise.sensor.protocols.frames import FrameCutter
 from breathwise.sensor.protocols.mr60bha2 import FrameType
 from breathwise.sensor.protocols.text import TextDecoder, encode_lines
-from breathwise.sensor.samples import Samples
+from breathwise.sensor.samples import MAX_STEP_S, Samples
 
 Packet = tuple[float, bytes]
 

@@ -9,7 +9,6 @@ from breathwise.sensor.samples import Samples
 
 # A stream or table that holds this text comes from the simulator, and what is logged from it says so.
 SIMULATED_MARK = "breathwise: simulated"
-MAX_STEP_S = 0.75  # a longer step between samples is a gap
 
 
 @dataclass(frozen=True)

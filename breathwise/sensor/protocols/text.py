@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from breathwise.sensor.protocols.decoder import MAX_STEP_S, SIMULATED_MARK, Decoder, Stretch
-from breathwise.sensor.samples import Samples
+from breathwise.sensor.protocols.decoder import SIMULATED_MARK, Decoder, Stretch
+from breathwise.sensor.samples import MAX_STEP_S, Samples
 
 MAX_LINE_BYTES = 256
 WRAP_MS = 2**32
@@ -25,7 +25,7 @@ EVEN_STEP_RATIO = 4
 RECENT_VALUES = 32
 CUT_VALUE_SPREADS = 4
 
-# The bounded digits keep every value finite, even as the float32 that a session stores.
+# The bounded digits keep every value finite, even as a 32-bit float.
 _VALUE = rb"[ \t]*([-+]?(?:\d{1,18}(?:\.\d*)?|\.\d+)(?:[eE](?:-\d+|\+?[01]?\d))?)[ \t]*"
 _LINE = re.compile(rb"[ \t]*(\d{1,15}(?:\.\d*)?)[ \t]*," + _VALUE + rb"(?:," + _VALUE + rb")?")
 _MARK = SIMULATED_MARK.encode()

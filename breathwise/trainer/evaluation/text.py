@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from breathwise.terminal_text import printable
 from breathwise.trainer.evaluation.summary import MethodScores, Summary
 
 WIDTH = 100
@@ -32,12 +33,7 @@ def describe_hold_out(summary: Summary) -> str:
 
 
 def _joined(sections: Sequence[Iterator[str]]) -> str:
-    return "\n\n".join(filter(None, ("\n".join(map(_printable, section)) for section in sections)))
-
-
-def _printable(line: str) -> str:
-    """Labels come from files, and must not steer the terminal."""
-    return "".join(character if character.isprintable() else "?" for character in line)
+    return "\n\n".join(filter(None, ("\n".join(map(printable, section)) for section in sections)))
 
 
 def _table(rows: Sequence[Sequence[object]]) -> Iterator[str]:
