@@ -26,7 +26,7 @@ lint: $(TEST_STAMP)
 
 $(TEST_STAMP): pyproject.toml
 	$(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet --editable '.[$(EXTRAS)]'
+	.venv/bin/pip install --quiet --no-compile --editable '.[$(EXTRAS)]'
 	touch $@
 
 clean:
