@@ -5,11 +5,12 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import TextIO
 
-from breathwise.dashboard.terminal import describe_prediction, printable
+from breathwise.dashboard.terminal import describe_prediction
 from breathwise.features import FEATURES, FeatureSettings
 from breathwise.messages.reports import Reading
 from breathwise.sensor.samples import Recording
 from breathwise.spreadsheet import as_text
+from breathwise.terminal_text import printable
 
 
 class TablePrinter:

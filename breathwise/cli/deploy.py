@@ -9,6 +9,7 @@ import click
 
 from breathwise.cli.options import EXISTING_FILE, NEW_FILE, broker_options
 from breathwise.errors import InputError
+from breathwise.terminal_text import printable
 
 if TYPE_CHECKING:
     from breathwise.messages.broker import BrokerSettings
@@ -45,7 +46,6 @@ def deploy(
       breathwise deploy model.bwm --key deploy.key --all
       breathwise deploy --rollback arousal --key deploy.key --device desk
     """
-    from breathwise.dashboard.terminal import printable
     from breathwise.messages import signing
     from breathwise.messages.fleet import deployment, rollback, send_signed
     from breathwise.messages.remote import Remote

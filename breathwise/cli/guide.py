@@ -10,6 +10,7 @@ import click
 
 from breathwise.cli.options import broker_options, device_option
 from breathwise.errors import InputError
+from breathwise.terminal_text import printable
 
 if TYPE_CHECKING:
     from breathwise.messages.broker import BrokerSettings
@@ -58,8 +59,6 @@ def guide(protocol: str, person: str | None, device: str | None, broker: BrokerS
 
 
 def _show(reports: Iterable[GuideProgress]) -> None:
-    from breathwise.dashboard.terminal import printable
-
     shown_prompt, shown_status = None, None
     is_terminal = sys.stderr.isatty()
     for progress in reports:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from breathwise.cli.options import EXISTING_FILE, FOLDER, NEW_FILE, recording_options
+from breathwise.terminal_text import printable
 
 if TYPE_CHECKING:
     from breathwise.device.library import Library, SessionSummary
@@ -140,8 +141,6 @@ def _open_library(data_dir: Path | None, *, create: bool = False) -> Library:
 
 
 def _describe(session: SessionSummary) -> str:
-    from breathwise.dashboard.terminal import printable
-
     started = f"{session.started_at.astimezone():%Y-%m-%d %H:%M}" if session.started_at else "no date"
     labels = "; ".join(
         f"{task}: " + ", ".join(f"{label} {seconds / 60:.1f} min" for label, seconds in by_label.items())

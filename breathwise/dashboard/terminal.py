@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from breathwise.messages.reports import STATUSES, Reading, TaskPrediction
+from breathwise.terminal_text import printable
 
 STATUS_WIDTH = max(map(len, STATUSES))
 UNKNOWN_TIME = "--:--:--"
@@ -23,11 +24,6 @@ def reading_line(reading: Reading) -> str:
     if reading.status == "breathing":
         columns += [describe_prediction(task, prediction) for task, prediction in reading.predictions.items()]
     return printable("  ".join(columns))
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, with which text from the network could drive the terminal."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 def describe_prediction(task: str, prediction: TaskPrediction) -> str:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from queue import Full, Queue
 
-from breathwise.dashboard.terminal import printable
 from breathwise.errors import InputError
 from breathwise.messages.broker import BrokerSettings
 from breathwise.messages.connection import Connected, Connection, ConnectionEvent, Disconnected, Message
 from breathwise.messages.remote import parse_report
 from breathwise.messages.reports import Reading
 from breathwise.messages.topics import OFFLINE, ONLINE, address_of, topic
+from breathwise.terminal_text import printable
 
 # Behind a pager nobody may read for hours; what comes beyond this is dropped.
 MAX_WAITING_EVENTS = 1000
