@@ -48,10 +48,10 @@ def analyze(
     if plot_path:
         from breathwise.analysis.plot import MAX_RECORDINGS, plot_readings
 
-        if len(recordings) > MAX_RECORDINGS or plot_path.suffix.lower() != ".png":
-            raise InputError(
-                f"--plot takes a name that ends in .png, and at most {MAX_RECORDINGS} recordings"
-            )
+        if plot_path.suffix.lower() != ".png":
+            raise InputError(f"cannot write {plot_path}: give --plot a name that ends in .png")
+        if len(recordings) > MAX_RECORDINGS:
+            raise InputError(f"--plot draws at most {MAX_RECORDINGS} recordings; name fewer")
     printer: CsvPrinter | JsonPrinter | TablePrinter
     if as_csv:
         tasks = sorted({task for recording in recordings for task in recording.tasks})

@@ -1,5 +1,7 @@
 """Finds the subcommands, and turns the errors a user can mend into one message and exit status 2."""
 
+import shlex
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -46,9 +48,9 @@ class Commands(click.Group):
             extra = EXTRA_BY_MODULE.get((error.name or "").partition(".")[0])
             if extra is None:
                 raise
-            raise Refusal(
-                f"this needs the '{extra}' extra; in the Breathwise checkout run: pip install '.[{extra}]'"
-            ) from error
+            # This interpreter's pip extends the installed Breathwise, wherever that came from.
+            install = shlex.join([sys.executable, "-m", "pip", "install", f"breathwise[{extra}]"])
+            raise Refusal(f"this needs the '{extra}' extra; run: {install}") from error
         except BrokenPipeError:
             raise  # click ends quietly when a pager or `head` closes the pipe
         except OSError as error:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import re
 from collections.abc import Callable
 from functools import wraps
@@ -18,10 +19,26 @@ if TYPE_CHECKING:
 
 Callback = Callable[..., Any]
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 BROKER_KEYS = ("broker", "username", "password_file", "ca_file", "cert_file", "key_file")
 SECONDS_PER_UNIT = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
+
+
+class NewFile(click.Path):
+    """A file to write. One that cannot be written is refused at once, not after the work."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        path = Path(str(super().convert(value, param, ctx)))
+        if not path.parent.is_dir():
+            raise InputError(f"cannot write {path}: there is no folder {path.parent}; create it first")
+        if path.exists() and not path.is_file():
+            raise InputError(f"cannot write {path}: it is no ordinary file; choose another name")
+        if not os.access(path.parent, os.W_OK):
+            raise InputError(f"cannot write {path}: its folder is read-only for you; choose another")
+        return path
+
+
+NEW_FILE = NewFile(dir_okay=False)
 
 
 def combine(*options: Callable[[Callback], Callback]) -> Callable[[Callback], Callback]:

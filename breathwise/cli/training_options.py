@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import wraps
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from breathwise.errors import InputError
 
 RULE_KINDS = ("hefca", "hefca-ovo", "farchd", "farchd-ovo", "gl-farchd-ovo")
 ASSISTANT_KINDS = ("network", "tree", "forest", "keras", "keras-small", "none")
+KERAS_MODULES = ("keras", "tensorflow", "tf2onnx")
 MAX_SEED = 2**32 - 1
 
 _flags = combine(
@@ -52,6 +54,8 @@ def training_options(callback: Callback) -> Callback:
         from breathwise.trainer.recipe import Recipe
 
         features, assistant = given.pop("features"), given.pop("assistant")
+        if assistant.startswith("keras"):
+            _require_keras()
         request = DataRequest(
             paths=given.pop("data"),
             features=None if features is None else [name.strip() for name in features.split(",")],
@@ -77,10 +81,15 @@ def _check_combination(given: dict[str, Any]) -> None:
             raise InputError(f"{path} is a folder; with --table, name the CSV or KEEL files")
 
 
+def _require_keras() -> None:
+    """Training would import these only after it has searched for rules."""
+    for module in KERAS_MODULES:
+        if find_spec(module) is None:
+            raise ModuleNotFoundError(name=module)
+
+
 def check_output(path: Path, suffix: str, inputs: list[Path]) -> None:
-    """Refuse before the long work, and never let a slip of the hand replace a recording."""
-    if not path.parent.is_dir():
-        raise InputError(f"cannot write {path}: there is no folder {path.parent}; create it first")
+    """Never let a slip of the hand replace a recording."""
     if path.exists() and any(path.samefile(each) for each in inputs if each.exists()):
         raise InputError(f"{path} is one of the inputs; choose another name for the output")
     if path.exists() and path.suffix.lower() in (".sqlite", ".csv", ".dat", ".txt", ".tsv"):

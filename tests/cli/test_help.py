@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -27,4 +28,20 @@ def test_help_loads_nothing_heavy():
 def test_a_missing_extra_says_what_to_install(tmp_path):
     (tmp_path / "sklearn.py").write_text("raise ModuleNotFoundError(name='sklearn')")
     refused = breathwise("train", tmp_path, "-o", "model.bwm", status=2, cwd=tmp_path)
-    assert "pip install '.[train]'" in refused.stderr
+    assert f"{sys.executable} -m pip install 'breathwise[train]'" in refused.stderr
+
+
+def test_a_missing_keras_is_named_before_any_data_is_read(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tf2onnx", None)
+    refused = CliRunner().invoke(main, ["evaluate", str(tmp_path), "--assistant", "keras"])
+    assert (refused.exit_code, "'breathwise[keras]'" in refused.stderr) == (2, True)
+
+
+def test_an_output_that_cannot_be_written_is_refused_by_its_own_name(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    for path, cause in [
+        (tmp_path / "no" / "key", "there is no folder"),
+        (tmp_path / "pipe", "it is no ordinary"),
+    ]:
+        refused = CliRunner().invoke(main, ["deploy", "--new-key", str(path)])
+        assert (refused.exit_code, f"cannot write {path}: {cause}" in refused.stderr) == (2, True)
