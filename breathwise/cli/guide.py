@@ -54,8 +54,12 @@ def guide(protocol: str, person: str | None, device: str | None, broker: BrokerS
             _show(remote.listen(device, "guide", GuideProgress, PATIENCE_S))
         except KeyboardInterrupt:
             remote.send(device, Guide.new(protocol=None))
+            click.echo(
+                "\nWhat was recorded is kept; `breathwise label --undo` takes it back.", nl=False, err=True
+            )
             raise
-    click.echo("Next, train on the device's data folder: breathwise train DATA_DIR -o model.bwm")
+    click.echo("Next, train on the device's data folder. By default:")
+    click.echo("  breathwise train ~/.local/share/breathwise -o model.bwm")
 
 
 def _show(reports: Iterable[GuideProgress]) -> None:

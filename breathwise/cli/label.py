@@ -49,8 +49,10 @@ def label(
     n_actions = sum([name is not None, stop, undo, baseline])
     if n_actions > 1 or not (n_actions or person):
         raise click.UsageError("give one of LABEL, --stop, --undo and --baseline, or --person alone")
-    if (last_s is not None and name is None and not baseline) or (ago_s and name is None):
-        raise click.UsageError("--last goes with a LABEL or --baseline, and --ago with a LABEL")
+    if last_s is not None and name is None and not baseline:
+        raise click.UsageError("--last goes with a LABEL or --baseline")
+    if ago_s and (name is None or last_s is None):
+        raise click.UsageError("--ago goes with a LABEL and --last")
     if person and (undo or baseline):
         raise click.UsageError("--undo and --baseline act on the current person; leave out --person")
     command: commands.Command
@@ -63,7 +65,11 @@ def label(
         command, done = commands.SetPerson.new(person=person), f"The person is now {person}."
     else:
         command = commands.SetLabel.new(task=task, label=name, person=person, last_s=last_s, ago_s=ago_s)
-        span = f"for {last_s:g} s" if last_s else "from now until the next label or --stop"
+        span = (
+            f"over what this run logged of those {last_s:g} s"
+            if last_s
+            else "from now until the next label or --stop"
+        )
         done = f"Stopped labelling {task}." if stop else f"Labelled {task} as {name} {span}."
     with Remote(broker) as remote:
         remote.send(remote.choose_device(device), command)

@@ -52,5 +52,5 @@ def train(request: DataRequest, recipe: Recipe, folds: int, cluster: str | None,
         flags = "".join(f" {flag} {shlex.quote(name)}" for flag, name in columns.items() if name)
         click.echo(f"  Score it:   breathwise evaluate OTHER_TABLE --table{flags} --model {file}")
     else:
-        click.echo(f"  Run it:     breathwise run --model {file}")
+        click.echo(f"  Run it:     breathwise run --port PORT --model {file}")
         click.echo(f"  Deploy it:  breathwise deploy {file} --broker URL --device ID --key KEY")

@@ -12,6 +12,7 @@ from breathwise.errors import InputError
 
 PASSWORD_VARIABLE = "BREATHWISE_PASSWORD"
 PORT_BY_SCHEME = {"mqtt": 1883, "mqtts": 8883}
+URL_FORM = "must look like mqtt://HOST:1883 or, with TLS, mqtts://HOST:8883"
 
 
 class BrokerSettings(BaseModel):
@@ -33,14 +34,13 @@ class BrokerSettings(BaseModel):
             raise ValueError(
                 f"keep credentials out of the URL; use username, and password_file or {PASSWORD_VARIABLE}"
             )
-        parts = urlsplit(url)
-        if (
-            parts.scheme not in PORT_BY_SCHEME
-            or not parts.hostname
-            or parts.port == 0
-            or parts.path.strip("/")
-        ):
-            raise ValueError("must look like mqtt://HOST:1883 or, with TLS, mqtts://HOST:8883")
+        try:
+            parts = urlsplit(url)
+            has_address = parts.hostname and parts.port != 0
+        except ValueError as error:
+            raise ValueError(URL_FORM) from error
+        if parts.scheme not in PORT_BY_SCHEME or not has_address or parts.path.strip("/"):
+            raise ValueError(URL_FORM)
         return url
 
     @model_validator(mode="after")

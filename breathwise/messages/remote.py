@@ -75,11 +75,13 @@ class Remote:
 
     def choose_device(self, wanted: str | None) -> str:
         """The wanted device, else the only one that is online."""
-        if wanted is not None:
-            return wanted
         online = list(self.roll_call())
         if not online:
             raise InputError(f"no device is online at {self._broker}; start one with: breathwise run")
+        if wanted in online:
+            return wanted
+        if wanted is not None:
+            raise InputError(f"{wanted!r} is not online; give --device one of: {', '.join(online)}")
         if len(online) > 1:
             raise InputError(f"several devices are online; choose one with --device: {', '.join(online)}")
         return online[0]

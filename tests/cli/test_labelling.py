@@ -89,6 +89,12 @@ def test_labels_go_in_come_out_as_text_and_are_deleted_with_their_person(tmp_pat
     )
 
 
+def test_a_mistyped_device_or_span_gets_the_remedy(folder):
+    assert "--device one of: desk" in cli("label", "calm", "--device", "dsk", status=2).stderr
+    assert "--last" in cli("label", "calm", "--ago", "5m", status=2).stderr
+    cli("label", "calm", "--device", "desk")
+
+
 def test_a_protocol_labels_its_blocks_and_marks_its_baseline(tmp_path, folder):
     (tmp_path / "own.toml").write_text(
         '[[blocks]]\nprompt = "Settle"\nduration_s = 80\nbaseline = true\n'
@@ -112,6 +118,7 @@ def test_ctrl_c_stops_a_protocol_and_keeps_only_what_was_recorded(folder, subscr
     assert "protocol is running" in subscriber.command("label", label="calm")["error"]
     guiding.process.send_signal(signal.SIGINT)
     assert guiding.process.wait(PATIENCE_S) == 1
+    assert "recorded is kept" in guiding.log
     subscriber.wait_for("guide", lambda progress: progress["phase"] == "stopped")
     stopped_s = subscriber.wait_for("reading", fresh=True)["t_s"]
     let_pass(subscriber, 30)

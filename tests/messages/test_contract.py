@@ -37,6 +37,11 @@ def test_a_wrong_broker_url_is_refused_without_repeating_it(url):
     assert "s3cret" not in str(refusal.value)
 
 
+def test_a_port_that_is_no_number_gets_an_example():
+    with pytest.raises(ValidationError, match="must look like mqtt://HOST:1883"):
+        BrokerSettings(broker="mqtt://localhost:PORT")
+
+
 def test_certificates_on_a_plain_connection_are_refused_rather_than_ignored():
     with pytest.raises(ValidationError, match="mqtts"):
         BrokerSettings(ca_file="ca.pem")
