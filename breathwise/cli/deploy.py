@@ -50,8 +50,10 @@ def deploy(
     from breathwise.messages.fleet import deployment, rollback, send_signed
     from breathwise.messages.remote import Remote
 
-    if sum(map(bool, (model_file, rollback_task, new_key_path))) != 1 or (devices and to_all):
-        raise click.UsageError("give one of FILE, --rollback and --new-key, and either --device or --all")
+    if sum(map(bool, (model_file, rollback_task, new_key_path))) != 1:
+        raise click.UsageError("give one of FILE, --rollback and --new-key")
+    if devices and to_all:
+        raise click.UsageError("choose --device or --all")
     if new_key_path:
         click.echo(signing.public_text(signing.create_key(new_key_path)))
         click.echo("Give that to each device, with --trusted-key or in trusted_keys.", err=True)
@@ -74,5 +76,8 @@ def deploy(
         click.echo(printable(f"{device}: {done if error is None else f'FAILED: {error}'}"))
     n_done = sum(error is None for error in errors.values())
     click.echo(f"{n_done} of {len(errors)} devices {done}.")
+    if any("trusted_keys" in error for error in errors.values() if error):
+        flag = f"--trusted-key {signing.public_text(key)}"
+        click.echo(f"To make a device trust {key_path}, restart it with {flag}", err=True)
     if n_done < len(errors):
         raise SystemExit(1)

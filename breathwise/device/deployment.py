@@ -68,7 +68,7 @@ class ModelStore:
         if not self._keys:
             raise InputError("deployment is off on this device; give it a key to trust with trusted_keys")
         if not is_signed_by(command, self._device, self._keys):
-            raise InputError("the command is not signed with a key that this device trusts, or was altered")
+            raise InputError("the command is not signed with a key in trusted_keys, or was altered")
         # Kept apart from other ids, so that no flood of unsigned commands can push them out.
         if command.run != self._run or command.id in self._spent_ids:
             raise InputError(

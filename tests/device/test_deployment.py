@@ -105,9 +105,10 @@ def test_deploy_lists_who_took_it_and_no_reading_is_missed(tmp_path, broker, sub
     wait_until(lambda: subscriber.availability("desk") == subscriber.availability("sofa") == "online")
 
     flags = ("--key", key, "--broker", broker.url)
-    listed = breathwise("deploy", model, "--all", *flags, status=1).stdout
-    assert f"desk: took model {load_model(model).id}" in listed
-    assert "sofa: FAILED: deployment is off" in listed
+    listed = breathwise("deploy", model, "--all", *flags, status=1)
+    assert f"desk: took model {load_model(model).id}" in listed.stdout
+    assert "sofa: FAILED: deployment is off" in listed.stdout
+    assert f"--trusted-key {public}" in listed.stderr
     subscriber.wait_for(
         "reading", lambda each: each["predictions"]["arousal"]["model"] == load_model(model).id
     )
