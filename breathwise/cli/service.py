@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from breathwise.cli.options import FOLDER, broker_flags, daemon_flags, given_flags
 from breathwise.errors import InputError
@@ -42,7 +43,9 @@ def install(name: str, root: Path | None, **flags: Any) -> None:
 
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
         raise InputError("--name may hold only letters, digits, _ and -")
-    settings = given_flags(flags)
+    # BREATHWISE_BROKER alone must not turn a refresh of the units into a new configuration.
+    sources = map(click.get_current_context().get_parameter_source, flags)
+    settings = given_flags(flags) if ParameterSource.COMMANDLINE in sources else {}
     try:
         written = units.install_files(root or Path("/"), name, settings)
     except PermissionError as error:
@@ -52,6 +55,12 @@ def install(name: str, root: Path | None, **flags: Any) -> None:
     if units.runs_from_home():
         click.echo(
             f"Breathwise runs from a home folder; the user {units.USER} must be able to read it.", err=True
+        )
+    for path in units.files_in_homes(settings):
+        click.echo(
+            f"The service may not be let into home folders; move {path} to {units.CONFIG_DIR}, "
+            f"and change it in {units.config_path(name)}.",
+            err=True,
         )
     if root is None:
         for command in (["systemd-sysusers", str(units.USER_FILE)], ["systemctl", "daemon-reload"]):

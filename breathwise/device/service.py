@@ -30,7 +30,18 @@ def config_path(name: str) -> Path:
 
 def runs_from_home() -> bool:
     places = (Path(sys.executable), Path(sys.executable).resolve(), Path(__file__))
-    return any(place.is_relative_to(home) for place in places for home in HOME_FOLDERS)
+    return any(map(_is_in_a_home, places))
+
+
+def files_in_homes(settings: Mapping[str, Any]) -> list[Path]:
+    """The models, certificates and password file among `settings` that lie in someone's home folder."""
+    paths = [value for value in settings.values() if isinstance(value, Path)]
+    paths += [Path(model) for model in settings.get("models", ()) if model != STARTER]
+    return [path for path in map(Path.absolute, paths) if _is_in_a_home(path)]
+
+
+def _is_in_a_home(path: Path) -> bool:
+    return any(path.is_relative_to(home) for home in HOME_FOLDERS)
 
 
 def install_files(root: Path, name: str, settings: Mapping[str, Any]) -> list[Path]:
