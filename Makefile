@@ -10,8 +10,9 @@ TEST_STAMP := .venv/installed-$(subst $(comma),-,$(EXTRAS))
 demo: .venv-demo/installed
 	@.venv-demo/bin/breathwise demo $(DEMO_FLAGS)
 
+# The tests already run on every core, where BLAS threads would only fight each other.
 test: $(TEST_STAMP)
-	.venv/bin/pytest --numprocesses auto --dist worksteal $(PYTEST_FLAGS)
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --dist worksteal $(PYTEST_FLAGS)
 
 lint: $(TEST_STAMP)
 	.venv/bin/ruff check
