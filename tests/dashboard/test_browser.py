@@ -114,6 +114,7 @@ def test_the_controls_reach_the_device_and_names_stay_text(page, chain):
     click(page, "Start the protocol")
     expect(page.locator("#guide")).to_be_focused()
     expect(page.locator("#guide-title")).to_have_text(re.compile(r"calm-stress · step \d of 7"))
+    expect(page.locator("#labelling")).to_have_text("The protocol labels")
     expect(page.get_by_role("timer")).to_have_text(re.compile(r"\d:\d\d"))
     click(page, "Stop the protocol")
     expect(page.locator("#guide-prompt")).to_have_text("Stopped.")

@@ -8,6 +8,7 @@ const LOOK_BACK_S = 300;
 
 const [taskChoice, labelChoices, answer] = ["task", "label-choices", "label-answer"].map(byId);
 let newestHealth = null;
+let isGuided = false;
 
 taskChoice.addEventListener("change", showTask);
 byId("label-stop").addEventListener("click", () => send("label", { task: taskChoice.value, label: null }, answer, "Stopped labelling."));
@@ -23,8 +24,9 @@ function apply(label) {
     : send("label", { ...fields, last_s: LOOK_BACK_S }, answer, `Labelled the last 5 minutes “${label}”.`);
 }
 
-export function showLabels({ health }) {
+export function showLabels({ guide, health }) {
   newestHealth = health;
+  isGuided = guide?.phase === "running";
   if (health) {
     const chosen = taskChoice.value;
     const tasks = new Set([health.models, health.labels, health.label_choices].flatMap(Object.keys));
@@ -40,8 +42,9 @@ function showTask() {
     rebuild(labelChoices, choices, (labels) => labels.map(labelButton));
   }
   for (const button of labelChoices.children) button.setAttribute("aria-pressed", button.textContent === current);
-  const state = current ? `Labelling “${current}”` : "Not labelling";
-  setText(byId("labelling"), newestHealth ? state : "", current ? "good" : "idle");
+  const byHand = current ? `Labelling “${current}”` : "Not labelling";
+  const state = isGuided ? "The protocol labels" : byHand;
+  setText(byId("labelling"), newestHealth ? state : "", current || isGuided ? "good" : "idle");
 }
 
 function labelButton(label) {
