@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from breathwise.models.manifest import Manifest, Scores
 from breathwise.models.model import Model
+from breathwise.terminal_text import printable
 
 METHOD_WORDS = {"majority": "constant guess"}
 GATE_WORDS = {
@@ -20,12 +21,7 @@ def explain_model(model: Model) -> str:
     sections = [_heading(model), _rules(model), _voting(manifest)]
     if manifest.scores is not None:
         sections.append(_scores(manifest.scores, manifest.trained_on == "simulated"))
-    return "\n\n".join("\n".join(map(_printable, lines)) for lines in sections)
-
-
-def _printable(line: str) -> str:
-    """Names come from the file, and must not steer the terminal."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in line)
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in sections)
 
 
 def _heading(model: Model) -> Iterator[str]:

@@ -50,7 +50,8 @@ class Gate(Record):
 
     def _weigh(self, strength: Values, rival_strength: Values) -> Values:
         own, rival, lead = evidence(strength, rival_strength)
-        return self.weights[0] * own + self.weights[1] * rival + self.weights[2] * lead
+        weighed: Values = self.weights[0] * own + self.weights[1] * rival + self.weights[2] * lead
+        return weighed
 
 
 def evidence(strength: Values, rival_strength: Values) -> tuple[Values, Values, Values]:
