@@ -72,6 +72,10 @@ class Manifest(Record):
     def feature_names(self) -> tuple[str, ...]:
         return tuple(feature.name for feature in self.features)
 
+    @property
+    def nominal_features(self) -> frozenset[int]:
+        return frozenset(column for column, feature in enumerate(self.features) if feature.values is not None)
+
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
         for kind, names in (("class", self.classes), ("feature", self.feature_names)):

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Literal, Self
@@ -146,6 +146,7 @@ def _read_voter(content: bytes, manifest: Manifest) -> Voter:
     table = unpack_rules(read_part(content, archive.RULES))
     if not _describes(manifest, table):
         raise ValueError("its rule table does not match its manifest")
+    table = replace(table, nominal=manifest.nominal_features)
     vectors = Vectors.model_validate_json(read_part(content, archive.VECTORS))
     assistant = None
     if manifest.assistant is not None:

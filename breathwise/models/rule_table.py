@@ -65,12 +65,14 @@ class RuleTable:
 
     A class's vote is its strongest rule (`winner`) or the sum of its rules (`sum`). Where rules name rivals,
     each pair of classes votes apart and the least dominated class wins, the larger `class_counts` on a tie.
+    `nominal` features are not clipped, so that a code that training never saw matches no condition.
     """
 
     rules: tuple[Rule, ...]
     ranges: tuple[tuple[float, float], ...]
     class_counts: tuple[int, ...]
     combine: Literal["winner", "sum"]
+    nominal: frozenset[int] = frozenset()
 
     @cached_property
     def is_pairwise(self) -> bool:
@@ -155,9 +157,12 @@ class _Arrays:
     def __init__(self, table: RuleTable) -> None:
         terms = sorted({condition for rule in table.rules for condition in rule.conditions})
         self.features = np.array([term.feature for term in terms], dtype=np.intp)
-        self.lows, self.highs = np.array(table.ranges, dtype=float).reshape(-1, 2)[self.features].T
-        self.widths = np.where(self.highs > self.lows, self.highs - self.lows, 1.0)
-        self.n_steps = np.array([term.n_levels - 1 for term in terms], dtype=float)
+        self.lows, highs = np.array(table.ranges, dtype=float).reshape(-1, 2)[self.features].T
+        self.widths = np.where(highs > self.lows, highs - self.lows, 1.0)
+        # A whole step beyond its codes, every triangle of a nominal feature has fallen to zero.
+        margins = np.array([term.feature in table.nominal for term in terms], dtype=float)
+        self.floors, self.ceilings = self.lows - margins, highs + margins
+        self.n_steps = np.maximum([term.n_levels - 1 for term in terms], margins)
         self.peaks = np.array([term.level + term.shift for term in terms], dtype=float)
 
         # Short rules are padded with one more term, which always holds.
@@ -183,7 +188,7 @@ class _Arrays:
 
     def memberships(self, rows: Floats) -> Floats:
         """Of one row, or of each row of a matrix."""
-        clipped = np.minimum(np.maximum(rows.take(self.features, axis=-1), self.lows), self.highs)
+        clipped = np.minimum(np.maximum(rows.take(self.features, axis=-1), self.floors), self.ceilings)
         # Multiplying before dividing keeps whole-number codes exactly on their peaks.
         steps = (clipped - self.lows) * self.n_steps / self.widths
         memberships = np.empty((*rows.shape[:-1], len(self.features) + 1))

@@ -63,6 +63,11 @@ def export_model(
         )
     except ValidationError as error:
         raise InputError(f"the model cannot be written: {describe_invalid(error)}") from error
+    if mistaken := manifest.nominal_features ^ voter.rules.nominal:
+        raise InputError(
+            f"feature {features[min(mistaken)].name!r} must have `values` if it is among the rules' "
+            "nominal_features, and none if it is not"
+        )
     parts = {
         archive.MANIFEST: manifest.model_dump_json(indent=1).encode(),
         archive.RULES: pack_rules(voter.rules),

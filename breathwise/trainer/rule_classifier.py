@@ -1,7 +1,7 @@
 """What all rule learners share: scikit-learn's contract around a `RuleTable`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -54,7 +54,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
         if self.nominal_features is not None:
             is_nominal[list(self.nominal_features)] = True
         ranges = self._ranges(rows, is_nominal)
-        self.rule_table_ = self._learn(TrainingSet(rows, labels, len(self.classes_), ranges, is_nominal))
+        table = self._learn(TrainingSet(rows, labels, len(self.classes_), ranges, is_nominal))
+        self.rule_table_ = replace(table, nominal=frozenset(np.flatnonzero(is_nominal).tolist()))
         return self
 
     def verdicts(self, X: ArrayLike) -> Verdicts:

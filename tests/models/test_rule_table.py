@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pytest
 from hypothesis import given
 
 from breathwise.models import rule_table
@@ -84,6 +85,14 @@ def test_a_nominal_term_holds_for_its_own_code_alone():
     rules = tuple(Rule((Condition(0, code, n_values),), 0, 1.0) for code in range(n_values))
     table = RuleTable(rules, ((0, n_values - 1),), (1, 1), "sum")
     np.testing.assert_array_equal(table.firing(np.arange(n_values, dtype=float)[:, None]), np.eye(n_values))
+
+
+@pytest.mark.parametrize("n_values", [1, 2, 5])
+def test_a_code_that_training_never_saw_matches_no_term(n_values):
+    rules = tuple(Rule((Condition(0, code, n_values),), 0, 1.0) for code in range(n_values))
+    table = RuleTable(rules, ((0, n_values - 1),), (1, 1), "sum", nominal=frozenset({0}))
+    np.testing.assert_array_equal(table.firing(np.arange(n_values, dtype=float)[:, None]), np.eye(n_values))
+    assert not table.firing(np.array([[-1], [n_values], [np.inf]])).any()
 
 
 def test_a_constant_feature_lies_at_its_lowest_term():

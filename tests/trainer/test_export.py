@@ -9,7 +9,8 @@ from sklearn.linear_model import LogisticRegression
 from breathwise import InputError
 from breathwise.models import Model, archive
 from breathwise.trainer.export import export_model
-from tests.support.models import FEATURES, breathing_rows, fit_voting, model_file, parts_of
+from breathwise.trainer.voting import ConfidenceVotingClassifier
+from tests.support.models import FEATURES, GridRules, breathing_rows, fit_voting, model_file, parts_of
 
 
 def awkward_rows(n_rows, seed, n_classes):
@@ -44,6 +45,17 @@ def test_the_file_decides_every_row_as_its_estimator(assistant, n_classes):
 def test_the_same_seed_gives_the_same_bytes(assistant):
     first, second = (model_file(fit_voting(*breathing_rows(200), assistant)) for _ in range(2))
     assert first == second
+
+
+def test_a_category_absent_from_training_is_not_taken_for_the_last_one():
+    rows, labels = [[0], [1]] * 20, ["awake", "asleep"] * 20
+    voting = ConfidenceVotingClassifier(GridRules(2, nominal_features=[0]), None).fit(rows, labels)
+    model = Model.from_bytes(export_model(voting, task="state", features=FEATURES[2:]), "a.bwm")
+    assert voting.decide([[1], [2]]).answered.tolist() == [True, False]
+    assert model.predict({"posture": 1}).label == "asleep"
+    assert model.predict({"posture": 2}).reason == "no rule applies"
+    with pytest.raises(InputError, match="'rate' must have `values`"):
+        export_model(voting, task="state", features=FEATURES[:1])
 
 
 def test_details_reach_the_manifest():
