@@ -85,7 +85,9 @@ def _find_radar(port: str, baud: int | None) -> Finding:
 def _configuration(port: str, finding: Finding) -> str:
     """TOML for `run --config`, with what was measured in its comments."""
     from breathwise.sensor.probe import lasting_name
+    from breathwise.sensor.radar import MODULE_FIELDS
 
+    shown = [name for name in ("firmware", "dialect", *MODULE_FIELDS) if name in finding.reports]
     port = lasting_name(port)
     signal = "I and Q" if finding.n_channels == 2 else "one channel"
     flags = ["--port", port, "--sensor", str(finding.kind), "--baud", str(finding.baud)]
@@ -93,7 +95,7 @@ def _configuration(port: str, finding: Finding) -> str:
         [
             f"# {'A simulated' if finding.is_simulated else 'A'} {finding.kind} radar: {signal}, "
             f"{finding.sample_rate_hz} samples a second",
-            *(f"#   {name}: {json.dumps(value)}" for name, value in sorted(finding.reports.items())),
+            *(f"#   {name}: {json.dumps(finding.reports[name])}" for name in shown),
             f"# breathwise run {shlex.join(flags)}",
             f"port = {json.dumps(port, ensure_ascii=False)}",
             f'sensor = "{finding.kind}"',

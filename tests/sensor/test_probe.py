@@ -35,6 +35,7 @@ def test_a_module_is_found_at_its_baud_and_the_output_is_its_configuration(link)
         result = run(link)
     assert tomllib.loads(result.stdout) == {"port": str(link), "sensor": "mr60bha2", "baud": 1_382_400}
     assert "heart_rate_bpm: 68" in result.stdout
+    assert "phase" not in result.stdout
 
 
 def test_without_a_port_all_free_ports_are_tried(tmp_path, monkeypatch):
