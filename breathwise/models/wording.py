@@ -31,6 +31,10 @@ class Wording:
     def condition(self, term: Condition) -> str:
         return f"{self._features[term.feature].words} is {self._words[term]}"
 
+    def condition_with_span(self, term: Condition) -> str:
+        """For a numeric term. Unlike `condition`, it shows the span whether or not a namesake needs it."""
+        return f"{self._features[term.feature].words} is {self._plain_words(term)} ({self.span(term)})"
+
     def rule(self, rule: Rule) -> str:
         premise = " AND ".join(map(self.condition, rule.conditions)) or "anything"
         against = "" if rule.rival is None else f" rather than {self._classes[rule.rival]}"

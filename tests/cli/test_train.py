@@ -130,6 +130,11 @@ def test_the_report_is_self_contained_and_labels_stay_text(data, tmp_path):
     assert all(link.startswith("#") for link in page.links)
 
 
+def test_a_report_without_scores_shows_the_command_that_records_more(data, tmp_path):
+    run("evaluate", next(data.glob("sessions/*")), *QUICK, "--report", tmp_path / "report.html")
+    assert "<code>breathwise guide</code>" in (tmp_path / "report.html").read_text()
+
+
 @pytest.mark.parametrize("rules", RULE_KINDS)
 def test_every_kind_of_rules_learns_a_table_with_words_and_gaps(table, tmp_path, rules):
     printed = run("train", *table, *QUICK, "--rules", rules, "-o", tmp_path / "model.bwm").stdout

@@ -62,6 +62,7 @@ def test_namesakes_show_their_ranges():
         "breathing rate is high (from 20.0)",
         "breathing rate is high (from 19.0)",
     ]
+    assert wording_of(*terms).condition_with_span(terms[0]) == "breathing rate is high (from 20.0 per min)"
 
 
 @given(rule_tables())

@@ -92,7 +92,7 @@ def test_too_little_data_says_what_to_record():
     assert (few.verdict, few.methods["voting"].accuracy) == ("too little data", 1)
     fewest = evaluated(examples_of(("ada", "aab")))
     assert (fewest.verdict, fewest.methods["voting"].accuracy) == ("too little data", None)
-    assert "6 of 'a', 7 of 'b'" in fewest.explanation
+    assert "6 more of 'a', 7 more of 'b'" in fewest.explanation
 
 
 def test_a_model_is_scored_by_its_own_answers_and_unmeasured_windows_are_unanswered():

@@ -72,12 +72,12 @@ def judge(examples: Examples, trial: Trial | None) -> Verdict:
 def _what_to_record(examples: Examples) -> str:
     n_spans = examples.n_per_class(examples.spans)
     wanted = max(MIN_SPANS_PER_CLASS, math.ceil(MIN_SPANS / max(len(n_spans), 2)))
-    lacking = ", ".join(f"{wanted - n} of {label!r}" for label, n in n_spans.items() if n < wanted)
+    lacking = ", ".join(f"{wanted - n} more of {label!r}" for label, n in n_spans.items() if n < wanted)
     if len(n_spans) < 2:
         lacking += ", and as many of another class" if lacking else "some of another class"
     if examples.settings is None:
-        return f"Add more {'groups' if 'groups' in examples.groupings else 'rows'}: {lacking}."
+        return f"Add {'groups' if 'groups' in examples.groupings else 'rows'}: {lacking}."
     return (
-        f"Record more labelled spans of about two minutes, in alternation: {lacking}; "
+        f"Record labelled spans of about two minutes, in alternation: {lacking}; "
         "`breathwise guide` leads you through it."
     )

@@ -1,5 +1,6 @@
 """Fills the report's template."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from breathwise import __version__
 from breathwise.models import Feature, Model
-from breathwise.models.rule_table import Condition, Rule
+from breathwise.models.rule_table import Rule
 from breathwise.trainer.data.examples import Examples
 from breathwise.trainer.evaluation.summary import Summary
 from breathwise.trainer.evaluation.text import METHOD_WORDS, OUTCOME_WORDS, describe_hold_out
@@ -53,6 +54,7 @@ def render_report(examples: Examples, summary: Summary, trial: Trial | None, mod
         lstrip_blocks=True,
     )
     environment.filters.update(score="{:z.2f}".format, percent="{:.0%}".format, count="{:,}".format)
+    environment.filters.update(with_code=_with_code)
     return environment.get_template("report.html").render(
         summary=summary,
         scored={name: each for name, each in summary.methods.items() if each.accuracy is not None},
@@ -108,11 +110,10 @@ def _term_figures(examples: Examples, summary: Summary, model: Model) -> Iterato
         yield TermsFigure(
             features[column],
             terms_chart(by_class, grid, list(memberships.T)),
-            [_with_span(model, term) for term in terms],
+            [model.wording.condition_with_span(term) for term in terms],
         )
 
 
-def _with_span(model: Model, term: Condition) -> str:
-    words, span = model.wording.condition(term), f" ({model.wording.span(term)})"
-    # Terms that would otherwise share their words carry their span already.
-    return words.removesuffix(span) + span
+def _with_code(text: str) -> Markup:
+    """Messages put commands between backticks."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
