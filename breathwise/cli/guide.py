@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from breathwise.messages.reports import GuideProgress
 
 PATIENCE_S = 30.0
+SIMULATED_NOTE = (
+    "Note: this radar is simulated, and its person does not hear the prompts, so the labels will not fit\n"
+    "the breathing. 'Without a radar' in docs/training.md has a simulation that keeps in step."
+)
 ADVICE_BY_STATUS = {
     "breathing": "signal good",
     "warming_up": "warming up",
@@ -49,6 +53,8 @@ def guide(protocol: str, person: str | None, device: str | None, broker: BrokerS
     start = Guide.new(protocol=load_protocol(protocol), person=person)
     with Remote(broker, ["guide"]) as remote:
         device = remote.choose_device(device)
+        if remote.health_of(device).sensor.get("simulated"):
+            click.echo(SIMULATED_NOTE, err=True)
         remote.send(device, start)
         try:
             _show(remote.listen(device, "guide", GuideProgress, PATIENCE_S))

@@ -86,6 +86,10 @@ class Remote:
             raise InputError(f"several devices are online; choose one with --device: {', '.join(online)}")
         return online[0]
 
+    def health_of(self, device: str) -> Health:
+        """The newest health heard from a device that the roll call found."""
+        return self._health[device]
+
     def send(self, device: str, command: Command) -> None:
         """Have one device carry out a command, or raise its reason for refusing."""
         error = self.send_all({device: command})[device]
