@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from breathwise.messages.reports import GuideProgress
 
 PATIENCE_S = 30.0
+STOPPED = "Stopped. What was recorded is kept."
 SIMULATED_NOTE = (
     "Note: this radar is simulated, and its person does not hear the prompts, so the labels will not fit\n"
     "the breathing. 'Without a radar' in docs/training.md has a simulation that keeps in step."
@@ -31,11 +32,14 @@ ADVICE_BY_STATUS = {
 
 
 @click.command()
-@click.argument("protocol")
+@click.argument("protocol", required=False)
 @click.option("--person", metavar="NAME", help="Who takes part.")
+@click.option("--stop", is_flag=True, help="Stop a protocol that was started elsewhere.")
 @device_option
 @broker_options
-def guide(protocol: str, person: str | None, device: str | None, broker: BrokerSettings) -> None:
+def guide(
+    protocol: str | None, person: str | None, stop: bool, device: str | None, broker: BrokerSettings
+) -> None:
     """Lead a person through a timed, labelled recording.
 
     PROTOCOL is calm-stress (12 minutes), music (20 minutes) or a TOML file of your own. Ctrl-C stops it and
@@ -50,6 +54,13 @@ def guide(protocol: str, person: str | None, device: str | None, broker: BrokerS
     from breathwise.messages.remote import Remote
     from breathwise.messages.reports import GuideProgress
 
+    if stop == (protocol is not None) or (stop and person):
+        raise click.UsageError("give a PROTOCOL (calm-stress, music or a TOML file), or --stop alone")
+    if protocol is None:
+        with Remote(broker) as remote:
+            remote.send(remote.choose_device(device), Guide.new(protocol=None))
+        click.echo(STOPPED)
+        return
     start = Guide.new(protocol=load_protocol(protocol), person=person)
     with Remote(broker, ["guide"]) as remote:
         device = remote.choose_device(device)
@@ -60,9 +71,7 @@ def guide(protocol: str, person: str | None, device: str | None, broker: BrokerS
             _show(remote.listen(device, "guide", GuideProgress, PATIENCE_S))
         except KeyboardInterrupt:
             remote.send(device, Guide.new(protocol=None))
-            click.echo(
-                "\nWhat was recorded is kept; `breathwise label --undo` takes it back.", nl=False, err=True
-            )
+            click.echo(f"\n{STOPPED}", nl=False, err=True)
             raise
     click.echo("Next, train on the device's data folder. By default:")
     click.echo("  breathwise train ~/.local/share/breathwise -o model.bwm")

@@ -123,8 +123,10 @@ class Actions:
         self._recorder.require_on()
         self._require_no_guide()
         if self._tracker.is_paused:
-            raise InputError("the device is paused; resume it first")
+            raise InputError("the device is paused; resume it on the dashboard or through cmd/resume")
 
     def _require_no_guide(self) -> None:
         if (guide := self._station.guide) and not guide.is_over:
-            raise InputError("a guided protocol is running; stop it first")
+            raise InputError(
+                "a guided protocol is running; stop it on the dashboard or with `breathwise guide --stop`"
+            )

@@ -127,6 +127,16 @@ def test_ctrl_c_stops_a_protocol_and_keeps_only_what_was_recorded(folder, subscr
     assert spans_in(folder)[-1].end_s <= stopped_s
 
 
+def test_a_protocol_whose_terminal_has_gone_can_be_stopped(tmp_path, folder, subscriber, start):
+    (tmp_path / "long.toml").write_text('[[blocks]]\nprompt = "Rest"\nduration_s = 3600\n')
+    guiding = start(Background("guide", tmp_path / "long.toml"))
+    subscriber.wait_for("guide", lambda progress: progress["phase"] == "running")
+    guiding.kill()
+    assert "guide --stop" in cli("label", "calm", status=2).stderr
+    cli("guide", "--stop")
+    cli("label", "calm")
+
+
 def test_a_recording_is_imported_once_and_a_damaged_file_is_named(tmp_path):
     rows = "".join(f"{number / 10};{number % 7};{'rest' * (number < 300)}\n" for number in range(600))
     (tmp_path / "saved.csv").write_text("Time_s;Value;Label\n" + rows.replace(".", ","))
