@@ -90,6 +90,24 @@ def test_whole_groups_expose_rules_that_only_recognise_people():
     assert voting.fit(rows, people % 2, groups=people).decide(rows).confidence.mean() < 0.62
 
 
+def test_more_windows_of_the_same_people_do_not_sharpen_the_confidence():
+    rows, labels = breathing_rows(90, noise=0.6)
+
+    def confidence(n_windows):
+        people = np.repeat(np.arange(len(rows)), n_windows)
+        voting = ConfidenceVotingClassifier(GridRules(), None, assist_share=0, random_state=0)
+        return voting.fit(rows[people], labels[people], groups=people).decide(NEW_ROWS).confidence
+
+    assert confidence(30) == pytest.approx(confidence(3), abs=0.01)
+
+
+def test_a_few_groups_are_enough_to_expose_rules_that_guess():
+    people = np.repeat(np.arange(4), 150)
+    rows = np.random.default_rng(0).random((600, 2))
+    voting = ConfidenceVotingClassifier(GridRules(n_levels=12), None, random_state=0)
+    assert voting.fit(rows, people % 2, groups=people).decide(rows).confidence.mean() < 0.5
+
+
 def test_a_harmful_assistant_is_recorded_and_dropped(voting):
     assert not voting.assistant_check_.harmful
     options = {"assistant": DummyClassifier(), "assist_share": 0.6}

@@ -21,7 +21,13 @@ from breathwise.models.rule_table import RuleTable
 from breathwise.models.voter import Decisions, Voter
 from breathwise.trainer.rule_classifier import RuleClassifier
 from breathwise.trainer.voting.gate_fit import AT_ITS_WORD, calibrate, fit_gate, threshold_for
-from breathwise.trainer.voting.held_out import HeldOut, check_assistant, inner_folds, training_share
+from breathwise.trainer.voting.held_out import (
+    HeldOut,
+    check_assistant,
+    inner_folds,
+    row_worth,
+    training_share,
+)
 from breathwise.trainer.voting.scaling_fit import fit_scaling
 
 # On this many independent rows a rule base scores nearly as it will on new ones, and is not fitted again.
@@ -87,13 +93,14 @@ class ConfidenceVotingClassifier(ClassifierMixin, BaseEstimator):
         )
         self._class_weights = tuple(class_weights.tolist())
         self._seed = int(check_random_state(self.random_state).randint(MAX_SEED))
-        examples = _Examples(rows, targets, labels, class_weights[labels])
+        groups = None if groups is None else np.asarray(groups)
+        examples = _Examples(rows, targets, labels, class_weights[labels] * row_worth(labels, groups))
 
         self.rules_ = self._fit_rules(examples)
         table = self.rules_.rule_table_
         gate = fit_gate(self.gate, table, rows, labels, examples.weights)
         self.assistant_, self._assistant = self._fit_assistant(examples)
-        held_out = self._hold_out(examples, None if groups is None else np.asarray(groups), gate)
+        held_out = self._hold_out(examples, groups, gate)
 
         share = training_share(held_out, self.assist_share)
         fired = held_out.where(np.isfinite(held_out.score))

@@ -16,6 +16,8 @@ N_FOLDS = 3
 ENOUGH_HELD_OUT_ROWS = 1500
 # The assistant must lose by this many standard errors: it helps far more often than not.
 HARM_STANDARD_ERRORS = 1.0
+# Enough to overrule the priors, which are hopeful, where a few groups show that the rules are only guessing.
+MIN_OBSERVATIONS = 50
 
 
 class HeldOut(NamedTuple):
@@ -54,6 +56,14 @@ def inner_folds(labels: Ints, groups: NDArray[Any] | None, seed: int) -> list[Bo
     n_needed = np.searchsorted(n_held_out, ENOUGH_HELD_OUT_ROWS) + 1
     # Groups differ from each other, so however many rows they hold, each one counts.
     return folds if groups is not None else folds[:n_needed]
+
+
+def row_worth(labels: Ints, groups: NDArray[Any] | None) -> float:
+    """How much of an observation a row is: a group's rows of one class are alike, and count as one."""
+    if groups is None:
+        return 1.0
+    n_observations = len(set(zip(groups.tolist(), labels.tolist(), strict=True)))
+    return min(max(n_observations, MIN_OBSERVATIONS) / len(labels), 1.0)
 
 
 def training_share(held_out: HeldOut, new_share: float) -> float:
