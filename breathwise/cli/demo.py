@@ -5,9 +5,11 @@ from contextlib import suppress
 
 import click
 
+from breathwise.cli.options import NumberRange
+
 
 @click.command()
-@click.option("--seconds", type=click.FloatRange(0, 1e6, min_open=True), help="Stop after this long.")
+@click.option("--seconds", type=NumberRange(0, 1e6, min_open=True), help="Stop after this long.")
 def demo(seconds: float | None) -> None:
     """See it work without hardware: a simulated radar, the real daemon and a broker on loopback.
 

@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from breathwise.cli.options import EXISTING_FILE, Duration, recording_options
+from breathwise.cli.options import EXISTING_FILE, POSITIVE, Duration, NumberRange, recording_options
 
 if TYPE_CHECKING:
     from breathwise.sensor.emulator import Voice
     from breathwise.sensor.emulator.programme import Programme
 
 DEFAULT_SCENES = (("calm", 180.0), ("stressed", 180.0))
-POSITIVE = click.FloatRange(min=0, min_open=True)
 
 
 def _parse_scenes(
@@ -53,7 +52,7 @@ def _parse_scenes(
 @click.option(
     "--report-rate",
     "report_rate_hz",
-    type=click.FloatRange(4, 100),
+    type=NumberRange(4, 100),
     metavar="HZ",
     help="Phase frames a second of the mr60bha2.  [default: 16.4]",
 )

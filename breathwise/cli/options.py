@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import os
 import re
 from collections.abc import Callable
@@ -22,6 +23,19 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 BROKER_KEYS = ("broker", "username", "password_file", "ca_file", "cert_file", "key_file")
 SECONDS_PER_UNIT = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
+
+
+class NumberRange(click.FloatRange):
+    """Click's own range lets "nan" through, since it is neither too low nor too high."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number: float = super().convert(value, param, ctx)
+        if math.isnan(number):
+            self.fail(f"{value!r} is not a number.", param, ctx)
+        return number
+
+
+POSITIVE = NumberRange(min=0, min_open=True)
 
 
 class NewFile(click.Path):
@@ -121,7 +135,7 @@ recording_options = combine(
     click.option(
         "--rate",
         "rate_hz",
-        type=click.FloatRange(min=0, min_open=True),
+        type=POSITIVE,
         metavar="HZ",
         help="Samples a second, for a file without a time column.",
     ),

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from breathwise.cli.options import NEW_FILE, log_to_stderr
+from breathwise.cli.options import NEW_FILE, POSITIVE, log_to_stderr
 from breathwise.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,13 +22,7 @@ if TYPE_CHECKING:
 @click.argument("port", required=False)
 @click.option("--baud", type=click.IntRange(1, 4_000_000), help="Try this speed alone.")
 @click.option("--capture", type=NEW_FILE, help="Save the port's raw bytes instead, for analyze or emulate.")
-@click.option(
-    "--seconds",
-    type=click.FloatRange(min=0, min_open=True),
-    default=120,
-    show_default=True,
-    help="How long to capture.",
-)
+@click.option("--seconds", type=POSITIVE, default=120, show_default=True, help="How long to capture.")
 def probe(port: str | None, baud: int | None, capture: Path | None, seconds: float) -> None:
     """Find the radar's port, protocol, baud and sample rate, and print a configuration that works.
 

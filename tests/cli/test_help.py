@@ -45,3 +45,9 @@ def test_an_output_that_cannot_be_written_is_refused_by_its_own_name(tmp_path):
     ]:
         refused = CliRunner().invoke(main, ["deploy", "--new-key", str(path)])
         assert (refused.exit_code, f"cannot write {path}: {cause}" in refused.stderr) == (2, True)
+
+
+def test_nan_is_no_number_for_an_option():
+    for arguments in ("emulate --seconds", "emulate --report-rate", "probe --seconds", "demo --seconds"):
+        refused = CliRunner().invoke(main, [*arguments.split(), "nan"])
+        assert (refused.exit_code, "'nan' is not a number" in refused.stderr) == (2, True), arguments
