@@ -62,8 +62,10 @@ def test_labels_go_in_come_out_as_text_and_are_deleted_with_their_person(tmp_pat
     assert hers["labelled_s"]["liked"] == {"<b>": 60}
     cli("sessions", "export", hers["id"][:8], "-o", tmp_path / "copy.sqlite", *data)
     cli("sessions", "export", tmp_path / "copy.sqlite", "-o", tmp_path / "ada.csv")
-    first_row = next(csv.DictReader((tmp_path / "ada.csv").read_text().splitlines()))
-    assert (first_row["person"], first_row["label.arousal"]) == ("'@ada", "'=1+1")
+    exported = csv.DictReader((tmp_path / "ada.csv").read_text().splitlines())
+    # A few samples may arrive between the change of person and the label.
+    labelled = {(row["person"], row["label.arousal"]) for row in exported if row["label.arousal"]}
+    assert labelled == {("'@ada", "'=1+1")}
     (copy,), (table,) = read_recordings(tmp_path / "copy.sqlite"), read_recordings(tmp_path / "ada.csv")
     assert (table.person, table.simulated, {span.label for span in table.spans}) == (
         "@ada",
