@@ -60,7 +60,9 @@ class SessionFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._database = sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", BUSY_TIMEOUT_S, uri=True)
+        self._database = sqlite3.connect(
+            f"{path.absolute().as_uri()}?mode=rw", timeout=BUSY_TIMEOUT_S, uri=True
+        )
         try:
             if self._value("PRAGMA application_id") != APPLICATION_ID:
                 raise InputError(f"{path} is not a Breathwise session")
