@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from breathwise.status import Activity
+
 if TYPE_CHECKING:
     from breathwise.features.baseline import Baseline
 
@@ -39,6 +41,9 @@ class Measurement:
     depth: float | None = None
     breaths: tuple[MeasuredBreath, ...] = ()
     new_baseline: Baseline | None = None
+    activity: Activity | None = None
+    level: int | None = None
+    learning_left_s: float | None = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pydantic import Field
 from breathwise.messages.part import Part as Part
 from breathwise.messages.part import Report as Report
 from breathwise.messages.retraining import RetrainingNote
+from breathwise.status import Activity
 
 STATUSES = ("warming_up", "breathing", "moving", "no_signal", "sensor_lost", "paused")
 
@@ -49,6 +50,12 @@ class Reading(Report):
     module: dict[str, Any] | None
     """What a radar module reports by itself. Breathwise has not checked it."""
     predictions: dict[str, TaskPrediction]
+    activity: str | None = Field(default=None, examples=list(Activity))
+    """What the person is doing; null where that is not known."""
+    level: int | None = Field(default=None, ge=0, le=100)
+    """How activated quiet breathing is. 50 is the usual of that person's quiet waking hours."""
+    learning_left_s: float | None = None
+    """While the baseline is `learning`: about how much more quiet breathing it needs."""
 
 
 class Event(Report):

@@ -87,6 +87,8 @@ class Manifest(Record):
     familiarity: Familiarity | None = None
     max_confidence: Annotated[float, Field(gt=0, le=1)] = 1.0
     spans: dict[str, tuple[tuple[float, float], ...]] | None = None
+    activities: tuple[str, ...] | None = None
+    """What people were doing in the training windows. None if the model is older, or from a table."""
 
     @property
     def beats_guessing(self) -> bool:

@@ -59,6 +59,9 @@ class ReadingMaker:
             rate_bpm=measurement.rate_bpm,
             quality=measurement.quality,
             features=measurement.features,
+            activity=measurement.activity,
+            level=measurement.level,
+            learning_left_s=measurement.learning_left_s,
             module=None if paused else module,
             predictions={
                 task: self._steadied(task, _predict(model, status, measurement), is_present)
