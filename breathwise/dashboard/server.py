@@ -81,7 +81,8 @@ class Site:
         return web.Response(text=form, status=HTTPStatus.UNAUTHORIZED, content_type="text/html")
 
     async def _page(self, _request: web.Request) -> web.Response:
-        return web.Response(text=_read("index.html"), content_type="text/html")
+        page = _read("index.html").replace("$history", _read("history.html"))
+        return web.Response(text=page, content_type="text/html")
 
     async def _sign_in(self, request: web.Request) -> web.Response:
         try:
