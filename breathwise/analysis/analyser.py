@@ -15,6 +15,7 @@ from breathwise.messages.reports import Reading
 from breathwise.models import Model
 from breathwise.readings.maker import replay_readings
 from breathwise.sensor.samples import Recording
+from breathwise.status import Status
 
 Step = TypeVar("Step", Measurement, Reading)
 
@@ -34,10 +35,12 @@ class Analyser:
 
     def print_readings(self, models: Mapping[str, Model], plot_path: Path | None) -> None:
         if plot_path:
-            from breathwise.analysis.plot import MAX_RECORDINGS, plot_readings
+            from breathwise.analysis.plot import MAX_RECORDINGS, PLOT_SUFFIXES, plot_readings
 
-            if plot_path.suffix.lower() != ".png":
-                raise InputError(f"cannot write {plot_path}: give --plot a name that ends in .png")
+            if plot_path.suffix.lower() not in PLOT_SUFFIXES:
+                raise InputError(
+                    f"cannot write {plot_path}: give --plot a name that ends in .png, .pdf or .svg"
+                )
             if len(self.recordings) > MAX_RECORDINGS:
                 raise InputError(f"--plot draws at most {MAX_RECORDINGS} recordings; name fewer")
         printer, analysed = self._printer(list(models)), []
@@ -66,19 +69,19 @@ class Analyser:
         for step in steps:
             statuses[step.status] += 1
             yield step
-        if "breathing" not in statuses:
+        if Status.BREATHING not in statuses:
             self.warn(_why_no_rate(recording, statuses, self.settings))
 
 
 def _why_no_rate(recording: Recording, statuses: Counter[str], settings: FeatureSettings) -> str:
     needed = f"a rate needs over {settings.rate_window_s:g} s without a gap"
-    if statuses.keys() <= {"warming_up"}:
+    if statuses.keys() <= {Status.WARMING_UP}:
         ends_s = [time_s for samples in recording.chunks() for time_s in samples.time_s[[0, -1]]]
         length_s = ends_s[-1] - max(ends_s[0], recording.own_from_s) if ends_s else 0
         return (
             f"{recording.source} is too short for a reading: it lasts {max(length_s, 0):.1f} s, and {needed}"
         )
-    if statuses.keys() <= {"warming_up", "sensor_lost"}:
+    if statuses.keys() <= {Status.WARMING_UP, Status.SENSOR_LOST}:
         return f"{recording.source} is too short between its gaps for a reading: {needed}"
     counts = ", ".join(f"{count} {status}" for status, count in statuses.most_common())
     return f"{recording.source}: no breathing was measured; its readings are {counts}"

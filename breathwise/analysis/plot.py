@@ -1,6 +1,6 @@
-"""A picture of recordings: the raw signal, the rate with its status, and each task's predictions."""
+"""A picture of recordings: the raw signal, the rate and status, the level and activity, and each state."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import matplotlib
@@ -8,17 +8,28 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
+from breathwise.analysis.printing import shown_state
+from breathwise.arrays import Floats
 from breathwise.messages.reports import Reading
 from breathwise.sensor.samples import Recording, Samples
+from breathwise.status import Activity, Status
 
 MAX_RECORDINGS = 12
 MAX_DRAWN_SAMPLES = 20_000
-PANEL_INCHES = (12, 5.5)
-COLOUR_BY_STATUS = {
-    "warming_up": "#d9dde1",
-    "moving": "#f3c98b",
-    "no_signal": "#c9c2e3",
-    "sensor_lost": "#eba9a3",
+PANEL_INCHES = (12, 7)
+PLOT_SUFFIXES = (".png", ".pdf", ".svg")
+USUAL_LEVEL = 50
+STEADY_COLOUR = "#9cc7e8"
+COLOUR_BY_STATUS: dict[str, str] = {
+    Status.WARMING_UP: "#d9dde1",
+    Status.MOVING: "#f3c98b",
+    Status.NO_SIGNAL: "#c9c2e3",
+    Status.SENSOR_LOST: "#eba9a3",
+}
+COLOUR_BY_ACTIVITY: dict[str, str] = {
+    Activity.TALKING: "#f2dc8c",
+    Activity.ASLEEP: "#b9c4e6",
+    Activity.EXERCISE: "#b5dfc3",
 }
 
 
@@ -31,40 +42,65 @@ def plot_readings(analysed: Sequence[tuple[Recording, list[Reading]]], step_s: f
         panels = figure.subfigures(len(analysed), squeeze=False)[:, 0]
         for panel, (recording, readings) in zip(panels, analysed, strict=True):
             _draw_recording(panel, recording, readings, step_s)
-        figure.savefig(path, format="png", dpi=110)
+        figure.savefig(path, dpi=110)
 
 
 def _draw_recording(panel: SubFigure, recording: Recording, readings: list[Reading], step_s: float) -> None:
     tasks = list(readings[0].predictions) if readings else []
-    signal, rate, quality, *by_task = panel.subplots(
-        3 + len(tasks), sharex=True, height_ratios=[2, 2, 1, *[1.5] * len(tasks)]
+    signal, rate, quality, level, *by_task = panel.subplots(
+        4 + len(tasks), sharex=True, height_ratios=[2, 2, 1, 1.5, *[1.5] * len(tasks)]
     )
     panel.suptitle(recording.source + (f" ({recording.person})" if recording.person else ""))
     _draw_signal(signal, recording)
     times_s = np.array([reading.t_s for reading in readings])
     rate.plot(times_s, np.array([reading.rate_bpm for reading in readings], dtype=float), ".-", markersize=3)
     rate.set(ylabel="breaths a minute", ylim=(0, 42))
-    for status, colour in COLOUR_BY_STATUS.items():
-        if spans := [(reading.t_s - step_s, step_s) for reading in readings if reading.status == status]:
-            rate.broken_barh(
-                spans, (0, 42), facecolor=colour, antialiased=False, label=status.replace("_", " ")
-            )
-            rate.legend(loc="upper right", ncols=len(COLOUR_BY_STATUS), fontsize="small")
+    _shade(rate, times_s, step_s, [reading.status for reading in readings], COLOUR_BY_STATUS)
     quality.plot(times_s, np.array([reading.quality for reading in readings], dtype=float), color="0.35")
     quality.set(ylabel="quality", ylim=(0, 1.05))
+    level.plot(times_s, np.array([reading.level for reading in readings], dtype=float), ".-", markersize=3)
+    level.axhline(USUAL_LEVEL, color="0.6", linewidth=0.5)
+    level.set(ylabel="level", ylim=(0, 100))
+    _shade(level, times_s, step_s, [reading.activity for reading in readings], COLOUR_BY_ACTIVITY)
     for axes, task in zip(by_task, tasks, strict=True):
-        answered = [reading for reading in readings if reading.predictions[task].label is not None]
-        labels = [str(reading.predictions[task].label) for reading in answered]
-        axes.plot([reading.t_s for reading in answered], labels, "|", color="0.2", label="each reading")
-        for state in dict.fromkeys(labels):
-            is_held = np.array([reading.predictions[task].steady == state for reading in readings])
-            level = axes.convert_yunits(state)
-            axes.fill_between(times_s, level - 0.3, level + 0.3, is_held, color="#9cc7e8", label="steady")
-        if labels:
-            axes.legend(*(each[:2] for each in axes.get_legend_handles_labels()), ncols=2, fontsize="small")
-        axes.set(ylabel=task, ymargin=0.4)
+        _draw_states(axes, task, readings, step_s)
     began = recording.started_at
     panel.axes[-1].set_xlabel(f"seconds from {began.astimezone():%Y-%m-%d %H:%M:%S}" if began else "seconds")
+
+
+def _shade(
+    axes: Axes, times_s: Floats, step_s: float, names: Sequence[str | None], colours: Mapping[str, str]
+) -> None:
+    """Colour the background behind each run of readings whose status or activity has a colour."""
+    bottom, top = axes.get_ylim()
+    for name, colour in colours.items():
+        if spans := _runs(times_s, step_s, [each == name for each in names]):
+            words = Status(name).words if name in COLOUR_BY_STATUS else name
+            axes.broken_barh(spans, (bottom, top - bottom), facecolor=colour, label=words, zorder=0)
+            axes.legend(loc="upper right", ncols=len(colours), fontsize="small")
+
+
+def _runs(times_s: Floats, step_s: float, is_inside: Sequence[bool]) -> list[tuple[float, float]]:
+    """The start and length of each run of readings. A reading stands for the step that ends at its time."""
+    edges = np.flatnonzero(np.diff([False, *is_inside, False]))
+    starts_s, ends_s = times_s[edges[::2]] - step_s, times_s[edges[1::2] - 1]
+    return list(zip(starts_s, ends_s - starts_s, strict=True))
+
+
+def _draw_states(axes: Axes, task: str, readings: list[Reading], step_s: float) -> None:
+    """A row for each state: a bar where it is the steady one, and a tick for each reading's own answer."""
+    times_s = np.array([reading.t_s for reading in readings])
+    states = [shown_state(reading, task) for reading in readings]
+    answers = [reading.predictions[task].label for reading in readings]
+    rows = sorted({name for name in [*states, *answers] if name})
+    for row, name in enumerate(rows):
+        spans = _runs(times_s, step_s, [state == name for state in states])
+        bars = axes.broken_barh(spans, (row - 0.3, 0.6), facecolor=STEADY_COLOUR)
+        answered_s = times_s[[answer == name for answer in answers]]
+        (ticks,) = axes.plot(answered_s, np.full(len(answered_s), row), "|", color="0.2")
+        axes.legend([ticks, bars], ["each reading", "steady"], ncols=2, fontsize="small", loc="upper right")
+    axes.set_yticks(range(len(rows)), rows)
+    axes.set(ylabel=task, ylim=(-0.6, len(rows) + 0.4))
 
 
 def _draw_signal(axes: Axes, recording: Recording) -> None:

@@ -17,7 +17,9 @@ from breathwise.terminal_text import printable
     "--csv", "as_csv", is_flag=True, help="Features with person and labels, for your own statistics."
 )
 @click.option("--breaths", is_flag=True, help="A row for each breath, in place of each reading.")
-@click.option("--plot", "plot_path", type=NEW_FILE, metavar="PNG", help="Also draw the readings.")
+@click.option(
+    "--plot", "plot_path", type=NEW_FILE, metavar="FILE", help="Also draw them: .png, .pdf or .svg."
+)
 @recording_options
 def analyze(
     files: tuple[Path, ...],

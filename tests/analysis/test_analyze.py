@@ -2,6 +2,7 @@ import csv
 import json
 from contextlib import closing
 from datetime import UTC, datetime
+from io import StringIO
 from uuid import uuid4
 
 import numpy as np
@@ -9,7 +10,13 @@ import pytest
 from click.testing import CliRunner
 from matplotlib.image import imread
 
+from breathwise.analysis.plot import plot_readings
+from breathwise.analysis.printing import CsvPrinter, TablePrinter
 from breathwise.cli import main
+from breathwise.features import FeatureSettings
+from breathwise.readings.maker import replay_readings
+from breathwise.readings.model_set import load_models
+from breathwise.sensor import read_recordings
 from breathwise.sensor.session import SessionFile, SessionHeader
 from breathwise.trainer.data.request import DataRequest, load_examples
 from tests.support.formats import WRITERS, breathing, write_csv
@@ -48,8 +55,30 @@ def test_json_gives_each_reading_with_its_file(recording):
 def test_the_table_explains_predictions_and_the_plot_is_drawn(tmp_path):
     recording = write_csv(tmp_path, breathing()).rename(tmp_path / "$5 a^b_$.csv")
     table = analyze(recording, "--model", "starter", "--plot", tmp_path / "plot.png").stdout
-    assert "arousal (simulated model): " in table.splitlines()[-1]
+    assert "arousal (simulated model): " in table
     assert imread(tmp_path / "plot.png").std() > 0.05
+
+
+def test_activity_and_level_are_shown_and_stand_for_a_missing_state(recording, tmp_path):
+    (source,) = read_recordings(recording)
+    models, settings = load_models(["starter"], FeatureSettings())
+    reading = next(replay_readings(source, settings, models))
+    changes = [{"activity": "quiet", "level": level} for level in (40, 44, 70)] + [{"activity": "talking"}]
+    readings = [reading.model_copy(update=change | {"t_s": 5 * n}) for n, change in enumerate(changes, 1)]
+
+    TablePrinter(text := StringIO(), ["arousal"]).print(source, readings)
+    lines = text.getvalue().splitlines()
+    assert [line.split()[-3:] for line in lines[4:6]] == [["quiet", "70", "-"], ["talking", "-", "talking"]]
+    assert lines[-3:] == [
+        "  median level: 44, where 50 is usual",
+        "  activity: 75% quiet, 25% talking",
+        "  arousal: 75% unknown, 25% talking",
+    ]
+    CsvPrinter(text := StringIO(), settings, [], ["arousal"]).print(source, readings)
+    rows = list(csv.DictReader(text.getvalue().splitlines()))
+    assert [(row["activity"], row["level"]) for row in rows[2:]] == [("quiet", "70"), ("talking", "")]
+    plot_readings([(source, readings)], 5, tmp_path / "plot.svg")
+    assert (tmp_path / "plot.svg").read_text().count("<!-- talking -->") == 2
 
 
 def test_one_bad_file_is_named_before_anything_is_printed(recording, tmp_path):
@@ -65,7 +94,7 @@ def test_the_steady_state_is_in_every_form(tmp_path):
     steady = [row["predictions"]["arousal"]["steady"] for row in json_rows(*arguments)]
     assert any(steady)
     assert [row["steady.arousal"] or None for row in csv_rows(*arguments)] == steady
-    names, *rows = (line.split() for line in analyze(*arguments).stdout.splitlines()[1:])
+    names, *rows = (line.split() for line in analyze(*arguments).stdout.splitlines()[1 : 2 + len(steady)])
     assert [row[names.index("steady.arousal")] for row in rows] == [each or "-" for each in steady]
 
 
@@ -99,7 +128,7 @@ def test_a_data_folder_gives_each_persons_rows_with_their_times(tmp_path):
         ("bob", "10:00:05"),
     ]
     table = analyze(tmp_path)
-    assert f"{datetime.fromisoformat(rows[-1]['time']).astimezone():%F %T}" in table.stdout.splitlines()[-1]
+    assert f"{datetime.fromisoformat(rows[-1]['time']).astimezone():%F %T}" in table.stdout
     assert "Skipped: " in table.stderr
 
 
