@@ -15,7 +15,7 @@ from pydantic import (
 
 from breathwise.errors import InputError, describe_invalid
 from breathwise.messages.names import Name
-from breathwise.messages.protocol import Protocol
+from breathwise.messages.protocol import MAX_PACE_BPM, MIN_PACE_BPM, Protocol
 
 USUAL_TASK = "arousal"
 DEFAULT_LABELS = ("calm", "stressed")
@@ -25,6 +25,8 @@ MAX_LOOK_BACK_S = 24 * 3600
 MAX_BASELINE_S = 1800
 
 CommandId = Annotated[str, StringConstraints(min_length=1, max_length=64)]
+# Every command by the name in its topic. Defining one adds it.
+COMMANDS: dict[str, type["Command"]] = {}
 
 
 class Command(BaseModel):
@@ -32,12 +34,19 @@ class Command(BaseModel):
     name: ClassVar[str]
     is_question: ClassVar[bool] = False
     """It changes nothing that is stored."""
+    is_stepwise: ClassVar[bool] = False
+    """Each one goes a step further, so the same again at once is no double press."""
     patience_s: ClassVar[float] = 15.0
     """How long our own senders wait, and so how long a command without `deadline_s` may wait."""
 
     id: CommandId
     deadline_s: float | None = Field(default=None, allow_inf_nan=False)
     """When the sender gives up, on the clock that `clock` tells. A command that comes later is refused."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: object) -> None:
+        if "name" in vars(cls):
+            COMMANDS[cls.name] = cls
 
     @classmethod
     def new(cls, **fields: object) -> Self:
@@ -48,7 +57,7 @@ class Command(BaseModel):
             raise InputError(describe_invalid(error)) from error
 
     def to_bytes(self) -> bytes:
-        """Only the fields that were given, so that a device from before the others takes it."""
+        """Only the fields that were given, which are also those that a signature covers."""
         return self.model_dump_json(exclude_unset=True).encode()
 
 
@@ -75,15 +84,20 @@ class SetLabel(Command):
 
 
 class Undo(Command):
-    """Take back the newest change of labels, if it was made while the current person was."""
+    """Take back a change, also one from before a restart."""
 
     name = "undo"
+    is_stepwise = True
+    change: int | None = Field(default=None, ge=1, lt=2**63)
+    """Its id. Null for the newest change that someone asked for in the current person's data."""
 
 
 class Redo(Command):
     """Make again what `undo` took back."""
 
     name = "redo"
+    is_stepwise = True
+    change: int | None = Field(default=None, ge=1, lt=2**63)
 
 
 class ClockSpan(Command):
@@ -115,6 +129,8 @@ class Relabel(ClockSpan):
     task: Name = USUAL_TASK
     label: Name | None
     """Null removes the task's labels from the span."""
+    is_correction: bool = False
+    """The span was chosen because the model was wrong there, so it must not be used to judge that model."""
 
 
 class MarkWrong(Command):
@@ -143,6 +159,7 @@ class Revert(Command):
     """Take back a model that retraining installed."""
 
     name = "revert"
+    is_stepwise = True
     task: Name = USUAL_TASK
     person: Name | None = None
 
@@ -181,6 +198,29 @@ class Guide(Command):
     name = "guide"
     protocol: Protocol | str | None
     person: Name | None = None
+    participant: int | None = Field(default=None, ge=0)
+    """Sets the order of counterbalanced blocks. Null for the number that ends the person's name."""
+
+
+class Answer(Command):
+    """Answer the question that a protocol asks after a block."""
+
+    name = "answer"
+    answer: Name
+
+
+class Breathe(Command):
+    """Start a paced breathing exercise. It runs as a protocol, so `guide` reports and stops it."""
+
+    name = "breathe"
+    rate_bpm: float = Field(default=6, ge=MIN_PACE_BPM, le=MAX_PACE_BPM)
+    for_s: float = Field(default=300, ge=60, le=3600)
+
+
+class CheckSetUp(Command):
+    """Start the check of the set-up: a minute at a known pace, then an empty room. It runs as a protocol."""
+
+    name = "check"
 
 
 class AskDiagnostics(Command):
@@ -193,6 +233,7 @@ class AskDiagnostics(Command):
 class SignedCommand(Command):
     # A Pi checks a large model in seconds; the rest is for slow links.
     patience_s = 60.0
+    is_stepwise = True
     run: str = Field(max_length=64)
     """From the device's `health`. It ties the signature to one run, so that it cannot be replayed later."""
     signature: str = Field(max_length=128)

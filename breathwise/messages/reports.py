@@ -6,10 +6,11 @@ from pydantic import Field
 
 from breathwise.messages.part import Part as Part
 from breathwise.messages.part import Report as Report
+from breathwise.messages.results import ChangeNote
 from breathwise.messages.retraining import RetrainingNote
-from breathwise.status import Activity
+from breathwise.status import Activity, Status
 
-STATUSES = ("warming_up", "breathing", "moving", "no_signal", "sensor_lost", "paused")
+STATUSES = tuple(Status)
 
 
 class TaskPrediction(Part):
@@ -42,7 +43,7 @@ class Reading(Report):
     person: str | None
     baseline: str
     """`learning` or `ready`."""
-    status: str = Field(examples=list(STATUSES))
+    status: str = Field(examples=list(Status))
     """Take an unknown status as no measurement."""
     rate_bpm: float | None
     quality: float | None
@@ -71,6 +72,8 @@ class Event(Report):
     label: str | None
     previous: str | None
     prediction: TaskPrediction
+    activity: str | None = None
+    """`talking`, `asleep` or `exercise`, where that is why there is no label."""
 
 
 class LoadedModel(Part):
@@ -99,6 +102,7 @@ class Health(Report):
     """Retained on `health`; sent each minute and after each change."""
 
     device: str
+    time: str | None = None
     run: str
     version: str
     uptime_s: float
@@ -124,6 +128,10 @@ class Health(Report):
     undo: str | None = None
     """What `undo` would take back."""
     redo: str | None = None
+    changes: list[ChangeNote] = []
+    """The newest few of each person, oldest first."""
+    is_set_up_checked: bool = False
+    """Whether the check of the set-up has ever passed."""
     problems: dict[str, str] = {}
     """What is wrong now, by kind, each a sentence with its remedy."""
     notices: list[Notice] = []
@@ -135,6 +143,55 @@ class Health(Report):
     retrainer: Literal["idle", "running", "missing"] = "missing"
     """`missing`: the `train` extra is not installed on the device."""
     retraining: list[RetrainingNote] = []
+
+
+class Pace(Part):
+    """The pace that a block sets, at the moment of the report."""
+
+    rate_bpm: float
+    """It eases down from the person's own rate to `target_bpm`."""
+    target_bpm: float
+    breaths: float
+    """Breaths since the block began. An inhale begins at each whole number."""
+    inhale_share: float
+    is_kept: bool | None
+    """Whether the newest measured rate is the pace; null until a whole window has been paced."""
+
+
+class Question(Part):
+    """What a protocol asks after a block. It waits for the `answer` command."""
+
+    text: str
+    answers: list[str]
+
+
+class ExerciseResult(Part):
+    """What came of paced breathing."""
+
+    followed: float | None
+    """The share of the exercise in which the pace was kept."""
+    pace_bpm: float
+    rate_bpm: float | None
+    """The median rate that was measured while the pace was set."""
+    rate_before_bpm: float | None
+    rate_after_bpm: float | None
+    level_before: int | None
+    level_after: int | None
+    """Of free breathing, once the windows hold no paced breath."""
+
+
+class Finding(Part):
+    """One thing that the check of the set-up has tried. If it failed, `text` says what to change."""
+
+    passed: bool
+    text: str
+
+
+class SetUpResult(Part):
+    passed: bool
+    findings: list[Finding]
+    report: str
+    """All of it as text for a bug report, with no name or address in it."""
 
 
 class GuideProgress(Report):
@@ -155,7 +212,18 @@ class GuideProgress(Report):
     kept_s: dict[str, dict[str, float]] = {}
     """The seconds of signal that are stored with a label so far, by task and label."""
     summary: str | None = None
-    """Once it is over: what was kept, and whether that is enough to train on."""
+    """Once it is over: what came of it."""
+    kind: Literal["recording", "exercise", "check"] = "recording"
+    t_s: float | None = None
+    """The sample time of this report, by which a display can tell how fast the pace runs on its own clock."""
+    pace: Pace | None = None
+    question: Question | None = None
+    exercise: ExerciseResult | None = None
+    """Once a protocol with a pace is over."""
+    set_up: SetUpResult | None = None
+    """Once the check of the set-up is over."""
+    change: ChangeNote | None = None
+    """Once it is over: what it has changed."""
 
 
 class ConditionDegree(Part):

@@ -3,9 +3,26 @@
 from breathwise.messages.part import Part
 
 
+class ChangeNote(Part):
+    """A change of labels, of a baseline, of a model or of the chosen person, which `undo` can take back."""
+
+    id: int
+    time: str
+    person: str | None
+    """Whose data it changed."""
+    text: str
+    """All that it did, in words that complete "Undo ..."."""
+    from_time: str | None
+    to_time: str | None
+    """The span of signal that it concerns, if any."""
+    is_undone: bool
+
+
 class Done(Part):
     summary: str
     """What happened, in a sentence for whoever asked."""
+    change: ChangeNote | None = None
+    """The change that was made, undone or redone."""
 
 
 class ModelInForce(Done):
@@ -28,6 +45,8 @@ class StoredLabel(Part):
     """Null while it runs."""
     labelled_s: float
     """The seconds of signal under it; gaps do not count."""
+    measured_s: float | None = None
+    """Of those, the seconds in which breathing was measured. Null where the session does not say."""
 
 
 class Labelled(Done):
@@ -43,6 +62,7 @@ class Labelled(Done):
     from_time: str
     to_time: str | None
     labelled_s: float
+    measured_s: float | None = None
 
 
 class LoggedSpan(Part):
