@@ -9,7 +9,6 @@ from statistics import fmean
 import numpy as np
 
 from benchmarks.common import data_folder, print_table
-from benchmarks.readings import SETTINGS, load
 from benchmarks.released import released_environment
 from benchmarks.states import breathwise, scored_spans
 from breathwise.features import replay
@@ -17,6 +16,7 @@ from breathwise.models import load_model
 from breathwise.readings.maker import ReadingMaker
 from breathwise.sensor import Recording, Samples, read_recordings
 from breathwise.sensor.samples import StoredBaseline
+from tests.support.readings import SETTINGS, load
 
 RATE_HZ = 10
 SETTLING_S = 90

@@ -1,22 +1,13 @@
-"""What the signal benchmarks share: readings of a stream or a file, and the simulator's true features."""
+"""What the signal benchmarks share."""
 
 import sys
 from importlib import import_module
 from unittest import mock
 
-import numpy as np
-
 from benchmarks.released import released_environment
-from breathwise.features import FeatureSettings, Pipeline
-from breathwise.features.breaths import MIN_VARIATION
-from breathwise.sensor import Samples, read_recordings
+from tests.support.readings import SETTINGS, load, measure, true_features, true_relative_features
 
-SETTINGS = FeatureSettings()
-
-
-def measure(chunks):
-    pipeline = Pipeline(SETTINGS)
-    return [measurement for chunk in chunks for measurement in pipeline.push(chunk)]
+__all__ = ["SETTINGS", "load", "measure", "released_features", "true_features", "true_relative_features"]
 
 
 def released_features():
@@ -25,49 +16,3 @@ def released_features():
     path = [released_environment()["PYTHONPATH"], *sys.path]
     with mock.patch.dict(sys.modules, others, clear=True), mock.patch.object(sys, "path", path):
         return import_module("breathwise.features")
-
-
-def load(path):
-    (recording,) = read_recordings(path)
-    return Samples.join(list(recording.chunks()))
-
-
-def true_features(breaths, end_s, window_s=SETTINGS.feature_window_s):
-    """The features of the breaths that had ended, and been followed by an inhale, within the window."""
-    seen = [
-        breath
-        for breath in breaths
-        if breath.start_s > end_s - window_s
-        and breath.end_s + breath.inhale_share * breath.duration_s < end_s
-    ]
-    duration_s = np.array([breath.duration_s for breath in seen])
-    depths = np.array([breath.depth_mm for breath in seen if not breath.sigh])
-    shorter, longer = np.sort([duration_s[1:], duration_s[:-1]], axis=0)
-    all_depths = np.array([breath.depth_mm for breath in seen])
-    shallower, deeper = np.sort([all_depths[1:], all_depths[:-1]], axis=0)
-    variations = [
-        np.std(60 / duration_s, ddof=1) * duration_s.mean() / 60,
-        1 - np.mean(shorter / longer),
-        depths.std(ddof=1) / depths.mean(),
-        1 - np.mean(shallower / deeper),
-    ]
-    return {
-        "unevenness": np.exp(np.log(np.maximum(variations, MIN_VARIATION)).mean()),
-        "rate_mean_bpm": 60 / duration_s.mean(),
-        "rate_sd_bpm": np.std(60 / duration_s, ddof=1),
-        "depth": np.median([breath.depth_mm for breath in seen]),
-        "depth_cv": depths.std(ddof=1) / depths.mean(),
-        "inhale_share": np.average([breath.inhale_share for breath in seen], weights=duration_s),
-        "regularity": np.mean(shorter / longer),
-        "sighs_per_min": 60 * sum(breath.sigh for breath in seen) / duration_s.sum(),
-    }
-
-
-def true_relative_features(breaths, end_s, rest_end_s):
-    now, rest = true_features(breaths, end_s), true_features(breaths, rest_end_s, window_s=rest_end_s)
-    return {
-        "rate_mean_rel": now["rate_mean_bpm"] / rest["rate_mean_bpm"],
-        "rate_sd_rel": now["rate_sd_bpm"] / rest["rate_sd_bpm"],
-        "depth_rel": now["depth"] / rest["depth"],
-        "unevenness_rel": now["unevenness"] / rest["unevenness"],
-    }

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import print_table
-from benchmarks.readings import load, measure
 from benchmarks.states import scored_spans
 from breathwise.sensor.simulator import ChestDisplacement, FilteringModule, Person, Scene, simulate
+from tests.support.readings import load, measure
 
 N_PEOPLE = 12
 SHOWN = ("rate_mean_bpm", "rate_sd_bpm", "regularity", "depth_cv", "unevenness", "unevenness_rel")

@@ -9,8 +9,8 @@ from collections import defaultdict
 from statistics import fmean
 
 from benchmarks.common import data_folder, print_table
-from benchmarks.readings import SETTINGS
 from benchmarks.released import released_environment
+from tests.support.readings import SETTINGS
 
 
 def scored_spans():

@@ -1,11 +1,11 @@
 import pytest
 
-from benchmarks.readings import SETTINGS, measure
 from breathwise.errors import InputError
 from breathwise.features import FEATURES, Baseline, Pipeline, replay
 from breathwise.sensor import Recording, Samples
 from breathwise.sensor.samples import StoredBaseline
 from breathwise.sensor.simulator import ChestDisplacement, Person, Scene, simulate
+from tests.support.readings import SETTINGS, measure
 from tests.support.signals import wave
 
 RELATIVE = [name for name, feature in FEATURES.items() if feature.needs_baseline]

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from benchmarks.readings import measure, true_features, true_relative_features
 from breathwise.features import FEATURE_SETS, FEATURES
 from breathwise.sensor import Samples
 from breathwise.sensor.simulator import ChestDisplacement, Person, Scene, simulate, true_breaths
+from tests.support.readings import measure, true_features, true_relative_features
 
 REST_S = 120
 SCENES = [Scene("calm", REST_S), *(Scene(state, 150) for state in ("stressed", "excited", "sad"))]

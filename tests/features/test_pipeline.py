@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from benchmarks.readings import measure
 from breathwise.features import FEATURES, FeatureSettings, Pipeline
 from breathwise.features.pipeline import MAX_READINGS_PER_GAP
 from breathwise.sensor import Samples
 from breathwise.sensor.simulator import ChestDisplacement, Person, Scene, simulate, true_breaths
+from tests.support.readings import measure
 from tests.support.signals import wave
 
 CALM = Samples.join(list(simulate(Person(), [Scene("calm", 140)])))
