@@ -1,6 +1,7 @@
 """The commands that the page has buttons for. It can send no others."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
+from uuid import uuid4
 
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
@@ -8,6 +9,7 @@ from breathwise.errors import InputError, describe_invalid
 from breathwise.messages import commands
 from breathwise.messages.commands import Command
 from breathwise.messages.history import AskHistory
+from breathwise.messages.names import MAX_NAME_LENGTH
 from breathwise.messages.protocol import Protocol
 
 BUTTONS: dict[str, type[Command]] = {
@@ -29,15 +31,18 @@ BUTTONS: dict[str, type[Command]] = {
         AskHistory,
     )
 }
-FieldName = Literal[
-    "task", "label", "last_s", "person", "protocol", "from_time", "to_time", "since", "until", "by", "unnamed"
-]
+# What the page calls the fields that people fill in.
+FIELD_WORDS = {"person": "the name", "label": "the label", "from_time": "the start", "to_time": "the end"}
+COMPLAINTS = {
+    "string_too_short": "must not be empty",
+    "string_too_long": f"must not be longer than {MAX_NAME_LENGTH} characters",
+}
 
 
 class _Request(BaseModel):
     device: str
     command: str
-    fields: dict[FieldName, Any]
+    fields: dict[str, Any]
     deadline_s: FiniteFloat | None = None
 
 
@@ -55,7 +60,19 @@ def read_press(body: bytes) -> Press:
         raise InputError(describe_invalid(error)) from error
     if request.command not in BUTTONS:
         raise InputError(f"the dashboard sends only these commands: {', '.join(BUTTONS)}")
-    command = BUTTONS[request.command].new(**request.fields)
+    try:
+        command = BUTTONS[request.command].model_validate({"id": uuid4().hex, **request.fields})
+    except ValidationError as error:
+        raise InputError(f"not sent: {_in_plain_words(error)}") from error
     if isinstance(command, commands.Guide) and isinstance(command.protocol, Protocol):
         raise InputError("the dashboard starts protocols by name; send your own with: breathwise guide FILE")
     return Press(request.device, command, request.deadline_s)
+
+
+def _in_plain_words(error: ValidationError) -> str:
+    """The first fault, as someone who filled in the page would say it."""
+    problem = error.errors()[0]
+    is_our_own_rule = problem["type"] == "value_error"
+    complaint = str(problem["ctx"]["error"]) if is_our_own_rule else COMPLAINTS.get(problem["type"])
+    subjects = [FIELD_WORDS.get(str(field), f"“{field}”") for field in problem["loc"][:1]]
+    return " ".join([*subjects, complaint or "is not valid"])

@@ -42,6 +42,10 @@ class NotDoneError(Exception):
     """Why a command was not carried out, or is not known to have been."""
 
 
+class NoAnswerError(NotDoneError):
+    """The device was silent, so it may have carried the command out."""
+
+
 class Hub:
     """Everything but `_hand_over` and its test runs on the event loop."""
 
@@ -126,7 +130,7 @@ class Hub:
         try:
             ack = await asyncio.wait_for(answer, deadline_s - time.monotonic())
         except TimeoutError:
-            raise NotDoneError(silence) from None
+            raise NoAnswerError(silence) from None
         finally:
             del self._answers[name, command.id]
             self._published.pop(number, None)

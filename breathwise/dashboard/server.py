@@ -2,11 +2,13 @@
 
 import asyncio
 import html
+import json
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from http import HTTPStatus
 from pathlib import Path
+from string import Template
 from urllib.parse import urlencode
 
 from aiohttp import web
@@ -15,12 +17,13 @@ from pydantic import ValidationError
 
 from breathwise.dashboard.access import PROTECTIVE_HEADERS, Access
 from breathwise.dashboard.buttons import read_press
-from breathwise.dashboard.hub import Hub, NotDoneError
+from breathwise.dashboard.hub import Hub, NoAnswerError, NotDoneError
 from breathwise.dashboard.listening import Endpoint
 from breathwise.dashboard.view import View
 from breathwise.errors import InputError
 from breathwise.messages.broker import BrokerSettings
 from breathwise.messages.history import AskHistory, History, history_csv
+from breathwise.status import Status
 
 STATIC = Path(__file__).with_name("static")
 # The sign-in page and what it loads.
@@ -81,7 +84,9 @@ class Site:
         return web.Response(text=form, status=HTTPStatus.UNAUTHORIZED, content_type="text/html")
 
     async def _page(self, _request: web.Request) -> web.Response:
-        page = _read("index.html").replace("$history", _read("history.html"))
+        statuses = {status: {"words": status.words, "advice": status.advice} for status in Status}
+        parts = {"history": _read("history.html"), "statuses": json.dumps(statuses)}
+        page = Template(_read("index.html")).substitute(parts)
         return web.Response(text=page, content_type="text/html")
 
     async def _sign_in(self, request: web.Request) -> web.Response:
@@ -104,7 +109,7 @@ class Site:
         except InputError as error:
             return web.json_response({"error": str(error)}, status=HTTPStatus.BAD_REQUEST)
         except NotDoneError as error:
-            return web.json_response({"error": str(error)})
+            return web.json_response({"error": str(error), "is_uncertain": isinstance(error, NoAnswerError)})
         return web.json_response({"error": None, "result": result})
 
     async def _history_csv(self, request: web.Request) -> web.Response:

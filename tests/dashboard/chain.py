@@ -6,6 +6,7 @@ import json
 import math
 import re
 import threading
+import time
 from collections import Counter
 from contextlib import ExitStack
 
@@ -26,6 +27,7 @@ A_RATE = re.compile(r"^\d+\.\d$")
 A_LINE = re.compile(r"^M.*L")
 NO_RATE = "\N{EN DASH}"
 RATE_HZ = 10
+DOUBLE_PRESS_S = 0.5
 # Any longer, and the daemon would give the radar up.
 LONGEST_HALT_S = 1
 
@@ -118,7 +120,9 @@ class Chain(ExitStack):
 
 
 def click(scope, name):
+    """One press, and then long enough a wait that the next is not taken for its double."""
     scope.get_by_role("button", name=name, exact=isinstance(name, str)).click()
+    time.sleep(DOUBLE_PRESS_S)
 
 
 def follow(page, name):

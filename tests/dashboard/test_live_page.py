@@ -6,7 +6,7 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.chain import A_LINE, A_RATE, NO_RATE, Chain, click, follow
+from tests.dashboard.chain import A_LINE, A_RATE, NO_RATE, Chain, click
 from tests.dashboard.examples import MARKUP, RULE, health, no_answer, prediction, publish, reading
 from tests.dashboard.served import TOKEN, Dashboard
 from tests.support.subscriber import Subscriber
@@ -178,19 +178,6 @@ def test_the_steady_state_is_shown_with_what_the_newest_reading_says(page, dicta
     expect(page.locator("#notice-title")).to_have_text("The data is stale")
     expect(page.locator("#rate")).to_have_text(NO_RATE)
     expect(page.locator("#module-card")).to_be_hidden()
-
-
-def test_a_device_of_the_first_release_is_shown_and_obeys(page, dictated):
-    expect(page.locator(".verdict strong")).to_have_text("stressed")
-    expect(page.get_by_role("button", name="That was wrong")).to_have_count(0)
-    click(page, "calm")
-    command = dictated.wait_for("cmd/label")
-    assert command.keys() == {"id", "task", "label"}
-    publish(dictated, "ack", {"id": command["id"], "ok": True, "error": None})
-    expect(page.locator("#label-answer")).to_contain_text("The device accepted that")
-    for tab in ("History", "Models"):
-        follow(page, tab)
-        expect(page.locator(f"#{tab.lower()}-note")).to_contain_text("runs release 0.1.0")
 
 
 def test_problems_stay_until_they_are_gone_and_notices_until_dismissed(page, dictated):

@@ -42,36 +42,35 @@ def test_the_record_panel_says_what_an_export_holds_also_after_a_restart(page, c
     said = Counter()
     page.get_by_label("Last 5 minutes").check()
     click(page, "calm")
-    said["Ada", "calm"] = said_s(page, "#label-answer", "Labelled .* of Ada's breathing as calm")
+    said["Ada", "calm"] = said_s(page, "#answer", "Labelled .* of Ada's breathing as calm")
     assert_exported(chain, said)
 
     click(page, re.compile("^Undo the label calm .* Ada's"))
-    expect(page.locator("#label-answer")).to_contain_text("Undid the label calm")
+    expect(page.locator("#answer")).to_contain_text("Undid the label calm")
     assert_exported(chain, {})
     click(page, re.compile("^Redo the label calm"))
-    assert said_s(page, "#label-answer", "Redid the label calm.*") == said["Ada", "calm"]
+    assert said_s(page, "#answer", "Redid the label calm.*") == said["Ada", "calm"]
     assert_exported(chain, said)
 
     page.get_by_label("Person", exact=True).fill(MARKUP)
     click(page, "Take the last 2 minutes as rest")
-    expect(page.locator("#baseline-answer")).to_contain_text("Not sent: the device still measures Ada")
+    expect(page.locator("#answer")).to_contain_text("Not sent: the device still measures Ada")
     page.get_by_label("From now on").check()
     page.get_by_label("Another label", exact=True).fill(MARKUP)
     page.keyboard.press("Enter")
     expect(page.locator("#device-summary")).to_have_text(f"Measuring {MARKUP}")
     expect(page.locator("#labelling")).to_contain_text(f"Labelling “{MARKUP}” since")
-    expect(page.locator("#baseline-answer")).to_be_empty()
     assert page.title() == f"{DEVICE} · Breathwise"
     assert page.locator("body script, main img").count() == 0
     chain.sitter.stay(150)
     click(page, "Stop labelling arousal")
-    said[MARKUP, MARKUP] = said_s(page, "#label-answer", "Ended .* after .*")
+    said[MARKUP, MARKUP] = said_s(page, "#answer", "Ended .* after .*")
     click(page, "Take the last 2 minutes as rest")
-    assert 60 < said_s(page, "#baseline-answer", "Marked .* as the baseline") <= 120
+    assert 60 < said_s(page, "#answer", "Marked .* as the baseline") <= 120
 
     page.get_by_label("Person", exact=True).fill("Ben")
     click(page, "Set the person")
-    expect(page.locator("#person-answer")).to_have_text("The person is now Ben.")
+    expect(page.locator("#answer")).to_have_text("The person is now Ben.")
     expect(page.locator("#label-undo")).to_be_empty()
     click(page, "Start the protocol")
     expect(page.locator("#guide")).to_be_focused()
@@ -85,7 +84,7 @@ def test_the_record_panel_says_what_an_export_holds_also_after_a_restart(page, c
         said["Ben", label] = seconds_in(length)
     assert ("Ben", "calm") in said
     click(page, "Pause")
-    expect(page.locator("#pause-answer")).to_contain_text("Paused: nothing is measured")
+    expect(page.locator("#answer")).to_contain_text("Paused: nothing is measured")
     assert_exported(chain, said)
 
     chain.daemon.kill()
@@ -113,7 +112,7 @@ def test_the_record_panel_says_what_an_export_holds_also_after_a_restart(page, c
 def test_a_wrong_state_is_corrected_now_or_later_and_labels_are_mended_on_the_chart(page, chain):
     expect(page.locator(".verdict strong")).to_have_text("calm")
     click(page, "That was wrong")
-    wrong_s = said_s(page, "#state-answer", "Labelled .* of Ada's breathing as stressed")
+    wrong_s = said_s(page, "#answer", "Labelled .* of Ada's breathing as stressed")
     assert_exported(chain, {("Ada", "stressed"): wrong_s})
     chain.sitter.stay(60)
     click(page, "Pause")
@@ -121,11 +120,11 @@ def test_a_wrong_state_is_corrected_now_or_later_and_labels_are_mended_on_the_ch
 
     page.goto(f"{chain.dashboard.url}?view=history&period=hour")
     click(page, re.compile("^Remove “stressed”"))
-    assert said_s(page, "#stored-answer", "Removed .*") == pytest.approx(wrong_s, abs=ROUNDING_S)
+    assert said_s(page, "#answer", "Removed .*") == pytest.approx(wrong_s, abs=ROUNDING_S)
     assert_exported(chain, {})
 
     page.locator("#episodes li", has_text="calm").get_by_role("button", name="That was wrong").first.click()
-    episode_s = said_s(page, "#episodes-answer", "Labelled .* as stressed")
+    episode_s = said_s(page, "#answer", "Labelled .* as stressed")
     assert_exported(chain, {("Ada", "stressed"): episode_s})
     expect(page.locator("#episodes")).to_contain_text("corrected")
 
@@ -135,7 +134,7 @@ def test_a_wrong_state_is_corrected_now_or_later_and_labels_are_mended_on_the_ch
     page.mouse.move(box["x"] + box["width"] - 1, box["y"] + 50)
     page.mouse.up()
     click(page.locator("#mend"), "calm")
-    assert_exported(chain, {("Ada", "calm"): said_s(page, "#mend-answer", "Labelled .* as calm")})
+    assert_exported(chain, {("Ada", "calm"): said_s(page, "#answer", "Labelled .* as calm")})
     expect(page.locator("#history-timeline .labels .legend")).to_contain_text("calm")
     click(page, re.compile("^Undo the label calm"))
     assert_exported(chain, {("Ada", "stressed"): episode_s})
@@ -149,11 +148,11 @@ def test_every_running_label_shows_and_an_answer_does_not_stay_for_ever(page, br
     expect(page.get_by_label("Task").first).to_have_value("arousal")
     expect(page.locator("#labelling")).to_contain_text("Labelling liked “yes”")
     click(page, "Stop labelling liked")
-    expect(page.locator("#label-answer")).to_have_text("Label is done.")
+    expect(page.locator("#answer")).to_have_text("Label is done.")
     assert device.last("label").items() >= {"task": "liked", "label": None}.items()
 
     page.get_by_label("Another label", exact=True).fill("a\u202eb")
     page.keyboard.press("Enter")
-    expect(page.locator("#label-answer")).to_contain_text("Failed")
+    expect(page.locator("#answer")).to_contain_text("Not sent: the label must not hold line breaks")
     page.clock.fast_forward(30_000)
-    assert page.locator("#label-answer").text_content() == ""
+    assert page.locator("#answer").text_content() == ""

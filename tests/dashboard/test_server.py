@@ -163,7 +163,7 @@ def test_a_browser_that_stops_reading_is_cut_off(broker, monkeypatch):
         ("deploy", {}, "only these commands"),
         ("rollback", {"task": "arousal"}, "only these commands"),
         ("../../other/cmd/pause", {}, "only these commands"),
-        ("pause", {"id": "chosen"}, "fields.id"),
+        ("label", {"label": " "}, "^not sent: the label must not be empty$"),
         ("label", {"label": "a\nb"}, "control characters"),
         ("guide", {"protocol": {"name": "x", "blocks": [{"prompt": "x", "duration_s": 1}]}}, "by name"),
     ],

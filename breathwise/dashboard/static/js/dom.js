@@ -72,3 +72,17 @@ function makeAlike(node, model) {
   update(node, ...model.childNodes);
   return node;
 }
+
+// A button that goes, hides or is disabled would drop the focus to the top of the page.
+// The nearest part around it that is still shown takes the focus instead.
+export function keepFocus() {
+  let focusedPath = [];
+  const isUsable = (element) => element.isConnected && element.getClientRects().length > 0 && !element.matches(":disabled");
+  addEventListener("focusin", (event) => (focusedPath = event.composedPath().filter((node) => node instanceof HTMLElement)));
+  new MutationObserver(() => {
+    if (!focusedPath.length || isUsable(focusedPath[0])) return;
+    const heir = focusedPath.find(isUsable);
+    if (heir.tabIndex < 0) heir.tabIndex = -1;
+    heir.focus({ preventScroll: true });
+  }).observe(document.body, { subtree: true, childList: true, attributeFilter: ["hidden", "disabled", "open"] });
+}

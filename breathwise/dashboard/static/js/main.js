@@ -1,6 +1,6 @@
 import { address, chosenDevice, go, link, onAddressChange } from "./address.js";
 import { showDevices } from "./devices.js";
-import { byId, html, update } from "./dom.js";
+import { byId, html, keepFocus, update } from "./dom.js";
 import { Feed } from "./feed.js";
 import { showHistory } from "./history/history.js";
 import { showModels } from "./models.js";
@@ -50,5 +50,6 @@ const feed = new Feed((view) => {
 });
 
 const follow = () => feed.follow(chosenDevice(), chosenTab() !== "now");
+keepFocus();
 onAddressChange(follow);
 follow();

@@ -19,15 +19,14 @@ const NOTES = {
 };
 const FIRST_RELEASE = "This device runs release 0.1.0, which cannot retrain or keep a model for each person. Upgrade Breathwise on it for that.";
 
-const answer = byId("models-answer");
 let view;
 let stored = null;
 let askedFor = null;
 
 onCommandDone(() => (askedFor = null));
-byId("train").addEventListener("click", () => send("retrain", {}, answer));
+byId("train").addEventListener("click", () => send("retrain", {}));
 onSubmit(byId("newcomer"), async () => {
-  if (await send("person", { person: byId("newcomer-name").value }, answer)) byId("newcomer-name").value = "";
+  if (await send("person", { person: byId("newcomer-name").value })) byId("newcomer-name").value = "";
 });
 
 export function showModels(newest) {
@@ -77,7 +76,7 @@ function taskBlock(person, task, model, note) {
   const spans = stored?.filter((span) => span.person === person && span.task === task) ?? [];
   const labelled = totals(spans.map(({ label, labelled_s }) => ({ [label]: labelled_s }))).map(([label, seconds]) => [label, labelColour(view, task, label), seconds]);
   const canRevert = model?.retrained && model.person === person;
-  const revert = () => send("revert", { task, person }, answer);
+  const revert = () => send("revert", { task, person });
   return html(
     "dl",
     { class: "story", "data-key": task },
@@ -123,7 +122,7 @@ function nextSteps(person) {
   const { protocols, paused } = view.health;
   const protocol = protocols.includes(FIRST_PROTOCOL) ? FIRST_PROTOCOL : protocols[0];
   const record = async () => {
-    if (!(await send("guide", { protocol, person }, answer))) return;
+    if (!(await send("guide", { protocol, person }))) return;
     go({ view: null });
     scrollTo(0, 0);
   };

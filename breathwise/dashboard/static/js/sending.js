@@ -1,18 +1,43 @@
-// Commands go to the device that the page's address names. What the page then says is the device's answer.
+// The one way in which a button changes something. What the page then says is the device's answer.
 
 import { chosenDevice } from "./address.js";
-import { setText } from "./dom.js";
+import { byId, setText } from "./dom.js";
 import { sentence } from "./words.js";
 
 const ANSWER_SHOWN_MS = 20000;
 const PATIENCE_S = 20;
-// Release 0.1.0 says only whether it obeyed.
-const WITHOUT_RESULT = "The device accepted that. Its release does not say more.";
+const DOUBLE_PRESS_MS = 500;
+const FINGER_WIDTH_PX = 30;
+// Someone who got no answer and presses again within this time means the same change.
+const RETRY_WINDOW_MS = 60000;
 
 let serverClockS;
-let lastAnswer = null;
 let clearingTimer;
+let newestClick = null;
+let sendingClick = null;
+// By what they ask for, the commands that are on their way or were never answered: { id, outcome }.
+const unanswered = new Map();
 const listeners = [];
+
+// The second half of a double press lands on whatever the first put there: Resume after Pause, or the next Undo.
+addEventListener(
+  "click",
+  (click) => {
+    newestClick = click;
+    if (!repeatsSendingClick(click)) return;
+    click.preventDefault();
+    click.stopPropagation();
+  },
+  { capture: true },
+);
+byId("answer-close").addEventListener("click", () => say(""));
+
+function repeatsSendingClick(click) {
+  if (!sendingClick || click.timeStamp - sendingClick.timeStamp > DOUBLE_PRESS_MS) return false;
+  const isByKeyboard = click.detail === 0;
+  if (isByKeyboard) return click.target === sendingClick.target;
+  return Math.hypot(click.clientX - sendingClick.clientX, click.clientY - sendingClick.clientY) < FINGER_WIDTH_PX;
+}
 
 // The clock was read before any later click, so a deadline counted from it passes before the page gives up.
 export function noteServerClock({ clock_s }) {
@@ -22,24 +47,46 @@ export function noteServerClock({ clock_s }) {
 export const onCommandDone = (listener) => listeners.push(listener);
 
 // The page shows one answer at a time, and not for long: an old one would be taken for news.
-export function say(answer, text, tone) {
+export function say(text, tone = "idle") {
   clearTimeout(clearingTimer);
-  if (lastAnswer && lastAnswer !== answer) setText(lastAnswer, "");
-  setText((lastAnswer = answer), text, tone);
-  if (tone !== "idle") clearingTimer = setTimeout(() => setText(answer, ""), ANSWER_SHOWN_MS);
+  setText(byId("answer"), text);
+  byId("answer-bar").dataset.tone = tone;
+  if (tone !== "idle") clearingTimer = setTimeout(() => say(""), ANSWER_SHOWN_MS);
 }
 
-// Shows the device's answer in `answer`, and returns whether it obeyed.
-export async function send(command, fields, answer) {
-  say(answer, "Waiting for the device…", "idle");
-  const { error, result } = await ask(command, fields);
-  if (error) say(answer, `Failed: ${error}`, "bad");
-  else say(answer, result?.summary ? sentence(result.summary) : WITHOUT_RESULT, "good");
-  listeners.forEach((listener) => listener());
-  return !error;
+// For a press that cannot be sent as it is.
+export function refuse(reason) {
+  say(`Not sent: ${reason}`, "bad");
+  return null;
 }
 
-// Gives { result } or { error }.
+// Shows the device's answer, and gives the command's result, or null if it was not done.
+// Until the device has answered, the same request keeps the same id, so the device carries it out once.
+export function send(command, fields) {
+  sendingClick = newestClick;
+  const intent = JSON.stringify([chosenDevice(), command, fields]);
+  const request = unanswered.get(intent) ?? { id: randomId() };
+  unanswered.set(intent, request);
+  clearTimeout(request.expiry);
+  request.outcome ??= exchange(command, { ...fields, id: request.id }).then(({ result = null, is_uncertain }) => {
+    request.outcome = null;
+    if (is_uncertain) request.expiry = setTimeout(() => unanswered.delete(intent), RETRY_WINDOW_MS);
+    else unanswered.delete(intent);
+    listeners.forEach((listener) => listener());
+    return result;
+  });
+  return request.outcome;
+}
+
+async function exchange(command, fields) {
+  say("Waiting for the device…");
+  const answer = await ask(command, fields);
+  if (answer.error) say(sentence(answer.error), "bad");
+  else say(sentence(answer.result.summary), "good");
+  return answer;
+}
+
+// For questions, which change nothing. Gives { result } or { error, is_uncertain }.
 export async function ask(command, fields) {
   try {
     const response = await fetch("command", {
@@ -50,9 +97,12 @@ export async function ask(command, fields) {
     });
     return await response.json();
   } catch {
-    return { error: "the dashboard's server did not answer" };
+    return { error: "the dashboard's server did not answer", is_uncertain: true };
   }
 }
+
+// `crypto.randomUUID` is missing from a page that comes over plain HTTP.
+const randomId = () => [...crypto.getRandomValues(new Uint32Array(4))].map((part) => part.toString(16)).join("-");
 
 export function onSubmit(form, act) {
   form.addEventListener("submit", (event) => {

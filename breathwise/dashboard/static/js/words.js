@@ -2,29 +2,18 @@
 
 export const UNKNOWN = "–";
 
-const STATUSES = new Map([
-  ["breathing", { text: "Breathing", tone: "good" }],
-  ["warming_up", { text: "Warming up", tone: "idle" }],
-  ["moving", { text: "Moving", tone: "warning" }],
-  ["no_signal", { text: "No signal", tone: "warning" }],
-  ["sensor_lost", { text: "Radar lost", tone: "bad" }],
-  ["paused", { text: "Paused", tone: "idle" }],
-]);
+// The server writes each status's `words` and `advice` into the page.
+const STATUSES = new Map(Object.entries(JSON.parse(document.getElementById("statuses").textContent)));
+const TONES = new Map([["breathing", "good"], ["moving", "warning"], ["no_signal", "warning"], ["sensor_lost", "bad"]]);
 const N_COLOURS = 6;
 
 // What a stretch of the past was.
-export const TIME_KINDS = new Map([
-  ["breathing", "measured"],
-  ["warming_up", "warming up"],
-  ["moving", "moving"],
-  ["no_signal", "nobody there"],
-  ["others", "someone else"],
-  ["paused", "paused"],
-  ["sensor_lost", "radar lost"],
-  ["off", "device off"],
-]);
+export const TIME_KINDS = new Map([...[...STATUSES].map(([status, { words }]) => [status, words]), ["others", "someone else"], ["off", "device off"]]);
 
-export const describeStatus = (status) => STATUSES.get(status) ?? { text: "No measurement", tone: "idle" };
+export function describeStatus(status) {
+  const { words = "no measurement", advice = "" } = STATUSES.get(status) ?? {};
+  return { text: sentenceCase(words), tone: TONES.get(status) ?? "idle", advice };
+}
 
 export const sentenceCase = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
@@ -53,7 +42,16 @@ export function moment(iso) {
   return time.toLocaleString("en-GB", { ...date, hour: "2-digit", minute: "2-digit" });
 }
 
-export const sentence = (text) => `${sentenceCase(text)}${/[.!?]$/.test(text) ? "" : "."}`;
+// The device writes for terminals too, where a command stands in backticks.
+export function sentence(text) {
+  const quoted = text.replaceAll(/`([^`]*)`/g, "“$1”");
+  return `${sentenceCase(quoted)}${/[.!?]$/.test(text) ? "" : "."}`;
+}
+
+// Every spelling of one label or person gives the same key, as it does on the device.
+export const nameKey = (name) => name?.normalize("NFKC").toUpperCase().toLowerCase().trim().replaceAll(/\s+/g, " ");
+
+export const isSameName = (one, other) => nameKey(one) === nameKey(other);
 
 export const inWords = (items) => new Intl.ListFormat("en-GB").format(items);
 
@@ -61,9 +59,10 @@ export const sum = (values) => values.reduce((total, value) => total + value, 0)
 
 // By the label's place among its task's choices, so that colours differ and stay put; any other label by its spelling.
 export function labelColour({ label_choices }, task, label) {
-  const known = entryOf(label_choices, task) ?? [];
-  const spelling = sum([...label].map((character) => character.codePointAt(0)));
-  const index = known.includes(label) ? known.indexOf(label) : known.length + (spelling % Math.max(1, N_COLOURS - known.length));
+  const known = (entryOf(label_choices, task) ?? []).map(nameKey);
+  const key = nameKey(label);
+  const spelling = sum([...key].map((character) => character.codePointAt(0)));
+  const index = known.includes(key) ? known.indexOf(key) : known.length + (spelling % Math.max(1, N_COLOURS - known.length));
   return `var(--colour-${index % N_COLOURS})`;
 }
 

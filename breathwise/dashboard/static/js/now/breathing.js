@@ -8,11 +8,6 @@ const GRADES = [
   { from: 0.35, word: "Fair", tone: "warning", hint: "Uneven breathing can cause this. If it lasts, point the radar straight at the chest." },
   { from: -Infinity, word: "Weak", tone: "bad", hint: "Move the radar closer, level with the chest, and away from fans." },
 ];
-const HINTS = new Map([
-  ["warming_up", "Sit still; the first rate takes about half a minute."],
-  ["moving", "Movement hides the breathing. Sit still, and stand the radar on something firm."],
-  ["no_signal", "No breathing found. Point the radar at the chest, from 0.5 to 1.5 m away."],
-]);
 
 export function showBreathing({ reading, device }) {
   const absent = { text: ["waiting", "live"].includes(device?.condition) ? "Waiting for a reading" : "No reading", tone: "idle" };
@@ -28,5 +23,5 @@ function showQuality(quality, status) {
   bar.dataset.tone = grade?.tone ?? "idle";
   bar.style.setProperty("--share", percent(quality ?? 0));
   setText(byId("quality"), grade ? `${grade.word}, ${decimals(quality, 2)}` : UNKNOWN);
-  setText(byId("hint"), HINTS.get(status) ?? grade?.hint ?? "");
+  setText(byId("hint"), describeStatus(status).advice || (grade?.hint ?? ""));
 }

@@ -22,8 +22,7 @@ function taskBlock(view, task, prediction) {
   const rule = entryOf(view.diagnostics?.rules, task);
   const mark = { class: "tag", title: "Trained on simulated people, not on you. “Models” tells how to get your own." };
   const sureness = label !== null && confidence !== null ? `${percent(confidence)} confidence` : "";
-  const answer = byId("state-answer");
-  const correct = (truth) => isPersonSettled(answer) && send("wrong", { task, label: truth }, answer);
+  const correct = (truth) => isPersonSettled() && send("wrong", { task, label: truth });
   return html(
     "article",
     { class: "task", "data-key": task, "--tone": steady === null ? undefined : labelColour(view, task, steady) },

@@ -14,11 +14,10 @@ const LOGGING_PROBLEMS = {
 
 let isPaused = false;
 
-byId("pause").addEventListener("click", () => send(isPaused ? "resume" : "pause", {}, byId("pause-answer")));
+byId("pause").addEventListener("click", () => send(isPaused ? "resume" : "pause", {}));
 
 byId("baseline").addEventListener("click", () => {
-  const answer = byId("baseline-answer");
-  if (isPersonSettled(answer)) send("baseline", { last_s: BASELINE_S }, answer);
+  if (isPersonSettled()) send("baseline", { last_s: BASELINE_S });
 });
 
 export function showControls(view) {

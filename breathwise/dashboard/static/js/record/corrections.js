@@ -17,7 +17,7 @@ export function corrections(view, task, label, correct) {
   return [html("span", { class: "quiet" }, "Wrong? It was"), others.map((truth) => button(truth, truth))];
 }
 
-export function undoAndRedo(view, answer) {
+export function undoAndRedo(view) {
   // Release 0.1.0 can undo, but does not say what.
   const undo = view.health && view.is_first_release ? "the newest label" : view.health?.undo;
   const row = (command, name, what) =>
@@ -26,7 +26,7 @@ export function undoAndRedo(view, answer) {
       "div",
       { class: "row" },
       html("p", { class: "quiet" }, sentenceCase(what)),
-      html("button", { type: "button", class: "small", "aria-label": `${name} ${what}`, onclick: () => send(command, {}, answer) }, name),
+      html("button", { type: "button", class: "small", "aria-label": `${name} ${what}`, onclick: () => send(command, {}) }, name),
     );
   return [row("undo", "Undo", undo), row("redo", "Redo", view.health?.redo)];
 }

@@ -8,14 +8,14 @@ import { forTypedPerson } from "./person.js";
 
 const MAX_BLOCKS = 100;
 
-const [panel, protocolChoice, answer] = ["guide", "protocol", "protocol-answer"].map(byId);
+const [panel, protocolChoice] = ["guide", "protocol"].map(byId);
 let wasStartedHere = false;
 
 onSubmit(byId("protocol-form"), async () => {
-  wasStartedHere = await forTypedPerson("guide", { protocol: protocolChoice.value }, answer);
+  wasStartedHere = await forTypedPerson("guide", { protocol: protocolChoice.value });
 });
 byId("guide-stop").addEventListener("click", async () => {
-  await send("guide", { protocol: null }, byId("guide-answer"));
+  await send("guide", { protocol: null });
   panel.focus();
 });
 

@@ -2,14 +2,14 @@
 
 import { byId, html, options, update } from "../dom.js";
 import { onSubmit, send } from "../sending.js";
-import { entryOf, labelColour, moment } from "../words.js";
+import { entryOf, isSameName, labelColour, moment } from "../words.js";
 import { undoAndRedo } from "./corrections.js";
 import { isGuided } from "./guide.js";
 import { forTypedPerson } from "./person.js";
 
 const LOOK_BACK_S = 300;
 
-const [taskChoice, answer] = ["task", "label-answer"].map(byId);
+const taskChoice = byId("task");
 let newestView;
 
 taskChoice.addEventListener("change", () => showLabels(newestView));
@@ -19,7 +19,7 @@ onSubmit(byId("label-form"), async () => {
 
 function apply(label) {
   const isPast = byId("label-when").querySelector(":checked").value === "past";
-  return forTypedPerson("label", { task: taskChoice.value, label, ...(isPast && { last_s: LOOK_BACK_S }) }, answer);
+  return forTypedPerson("label", { task: taskChoice.value, label, ...(isPast && { last_s: LOOK_BACK_S }) });
 }
 
 export function showLabels(view) {
@@ -29,11 +29,11 @@ export function showLabels(view) {
     update(taskChoice, options(Object.keys(label_choices).sort()));
     const running = entryOf(health?.labels, taskChoice.value);
     const button = (label) =>
-      html("button", { type: "button", "data-key": label, "aria-pressed": String(label === running), onclick: () => apply(label) }, label);
+      html("button", { type: "button", "data-key": label, "aria-pressed": String(isSameName(label, running)), onclick: () => apply(label) }, label);
     update(byId("label-choices"), (entryOf(label_choices, taskChoice.value) ?? []).map(button));
   }
   update(byId("labelling"), health && runningLabels(view));
-  update(byId("label-undo"), undoAndRedo(view, answer));
+  update(byId("label-undo"), undoAndRedo(view));
 }
 
 function runningLabels(view) {
@@ -42,7 +42,7 @@ function runningLabels(view) {
   const rows = Object.entries(labels).map(([task, label]) => {
     const since = entryOf(labels_since, task);
     const text = `Labelling ${Object.keys(label_choices).length > 1 ? `${task} ` : ""}“${label}”${since ? ` since ${moment(since)}` : ""}`;
-    const stop = () => send("label", { task, label: null }, answer);
+    const stop = () => send("label", { task, label: null });
     return html(
       "div",
       { class: "row", "data-key": task },

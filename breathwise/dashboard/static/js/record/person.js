@@ -1,7 +1,7 @@
 // Who is measured. A name that was typed but not set is never passed over.
 
 import { byId, options, setText, update } from "../dom.js";
-import { onSubmit, say, send } from "../sending.js";
+import { onSubmit, refuse, send } from "../sending.js";
 
 const field = byId("person");
 let current = null;
@@ -16,7 +16,7 @@ field.addEventListener("input", () => {
   showHint();
 });
 field.addEventListener("keydown", ({ key }) => key === "Escape" && settle());
-onSubmit(byId("person-form"), () => sendWithName("person", {}, byId("person-answer")));
+onSubmit(byId("person-form"), () => sendWithName("person", {}));
 
 export function showPerson({ health }) {
   if (!health) return;
@@ -27,19 +27,19 @@ export function showPerson({ health }) {
 }
 
 // For a command that can name its person: a typed name goes with it.
-export async function forTypedPerson(command, fields, answer) {
-  if (isPending() && typed() !== null) return sendWithName(command, fields, answer);
-  return isPersonSettled(answer) && send(command, fields, answer);
+export async function forTypedPerson(command, fields) {
+  if (isPending() && typed() !== null) return sendWithName(command, fields);
+  return isPersonSettled() && send(command, fields);
 }
 
 // For the others, which are held back with a reason.
-export function isPersonSettled(answer) {
-  if (isPending()) say(answer, `Not sent: the device still measures ${nameOf(current)}. Press Set to change to ${nameOf(typed())}.`, "bad");
+export function isPersonSettled() {
+  if (isPending()) refuse(`the device still measures ${nameOf(current)}. Press Set to change to ${nameOf(typed())}.`);
   return !isPending();
 }
 
-async function sendWithName(command, fields, answer) {
-  const isDone = await send(command, { ...fields, person: typed() }, answer);
+async function sendWithName(command, fields) {
+  const isDone = await send(command, { ...fields, person: typed() });
   if (isDone) isEdited = false;
   showHint();
   return isDone;
