@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from statistics import median
+from collections.abc import Mapping
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from breathwise.errors import InputError, describe_invalid, require_format
-from breathwise.features.breaths import MIN_VARIATION
-from breathwise.features.measurement import Measurement
 
 BASELINE_FORMAT = 2
 # Below this, variability is mostly timing error, and a ratio of two such values would be noise.
 MIN_RATE_SD_BPM = 0.5
+MIN_VARIATION = 0.04
 MAX_RATIO = 100.0
 MEASURES = ("rate_mean_bpm", "rate_sd_bpm", "depth", "unevenness")
 
@@ -69,12 +67,3 @@ class Baseline(BaseModel):
         if unevenness is not None:
             ratios["unevenness_rel"] = unevenness / self.resting_unevenness
         return {name: min(ratio, MAX_RATIO) for name, ratio in ratios.items()}
-
-
-def median_baseline(measurements: Iterable[Measurement]) -> Baseline | None:
-    """The baseline of those measurements that have features, if any have."""
-    rows = [each.features | {"depth": each.depth} for each in measurements if each.depth is not None]
-    if not rows:
-        return None
-    columns = {name: [value for row in rows if (value := row.get(name)) is not None] for name in MEASURES}
-    return Baseline.model_validate({name: median(column) for name, column in columns.items() if column})

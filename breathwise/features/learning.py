@@ -6,12 +6,15 @@ It sees measurements alone, never labels. All that it must remember is in the `B
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
+from statistics import median
 
 import numpy as np
 
-from breathwise.features.baseline import MEASURES, Baseline, median_baseline
+from breathwise.features.baseline import MEASURES, Baseline
 from breathwise.features.measurement import Measurement
 from breathwise.features.settings import FeatureSettings
+from breathwise.status import Activity
 
 FIRST_LESSON_S = 120.0
 LESSON_S = 600.0  # each gives a baseline to store, so they are few
@@ -42,7 +45,7 @@ class BaselineLearner:
         """The successor of the baseline in force, if this measurement completes a lesson."""
         if baseline is not self._baseline:
             self._baseline, self._lesson, self._covered_s = baseline, [], 0.0
-        if measurement.depth is None:
+        if measurement.depth is None or measurement.activity is Activity.EXERCISE:
             return None
         if baseline is None:
             return (
@@ -61,6 +64,15 @@ class BaselineLearner:
         self._covered_s += min(measurement.t_s - self._lesson[-1].t_s, window_s) if self._lesson else window_s
         self._lesson.append(measurement)
         return self._covered_s >= length_s
+
+
+def median_baseline(measurements: Iterable[Measurement]) -> Baseline | None:
+    """The baseline of those measurements that have features, if any have."""
+    rows = [each.features | {"depth": each.depth} for each in measurements if each.depth is not None]
+    if not rows:
+        return None
+    columns = {name: [value for row in rows if (value := row.get(name)) is not None] for name in MEASURES}
+    return Baseline.model_validate({name: median(column) for name, column in columns.items() if column})
 
 
 def _typical(lesson: list[Measurement]) -> Baseline:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass, field
+from typing import Literal
 
+from breathwise.features.baseline import Baseline
+from breathwise.sensor.samples import StoredBaseline
 from breathwise.status import Activity
-
-if TYPE_CHECKING:
-    from breathwise.features.baseline import Baseline
 
 Status = Literal["warming_up", "breathing", "moving", "no_signal", "sensor_lost"]
 
@@ -30,6 +29,7 @@ class Measurement:
     `quality` runs from 0 to 1. `depth` is in the sensor's own units, so it serves only to make a
     baseline and is not published. `breaths` are those that no earlier measurement has given, oldest first.
     `new_baseline` is one that this measurement has completed or improved: it applies from the next one.
+    `checkpoint` is a row for the session, given whenever the baseline in force or a lasting activity changes.
     """
 
     t_s: float
@@ -44,6 +44,7 @@ class Measurement:
     activity: Activity | None = None
     level: int | None = None
     learning_left_s: float | None = None
+    checkpoint: StoredBaseline | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

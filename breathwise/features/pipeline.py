@@ -10,14 +10,16 @@ from dataclasses import replace
 import numpy as np
 
 from breathwise.errors import InputError
-from breathwise.features.baseline import Baseline, median_baseline
+from breathwise.features.baseline import Baseline
 from breathwise.features.catalogue import FEATURES
-from breathwise.features.learning import BaselineLearner
+from breathwise.features.checkpoint import Checkpoint, read_row
+from breathwise.features.learning import BaselineLearner, median_baseline
 from breathwise.features.measurement import Diagnostics, Measurement
 from breathwise.features.monitor import Monitor, Observation
 from breathwise.features.resampling import GriddedSignal, extend
 from breathwise.features.settings import FeatureSettings
-from breathwise.sensor.samples import MAX_STEP_S, Recording, Samples
+from breathwise.sensor.samples import MAX_STEP_S, Recording, Samples, StoredBaseline
+from breathwise.status import Activity
 
 # A clock that jumps by years must not be answered with a reading for every step of them.
 MAX_READINGS_PER_GAP = 720
@@ -29,6 +31,7 @@ class Pipeline:
     A reading uses only the samples before its time, so it does not depend on how they were chunked.
     `baseline` may be assigned. While it is None the pipeline learns one, and then improves it; each applies
     from the reading after the one that completed it. Without `learns`, baselines only gain what they lack.
+    `paced` may be assigned too: it says that the person is breathing to a pace that the device sets.
     """
 
     def __init__(
@@ -36,6 +39,10 @@ class Pipeline:
     ) -> None:
         self.settings = settings
         self.baseline = baseline
+        self.paced = False
+        self._paced_until_s = -math.inf
+        self._restored: Checkpoint | None = None
+        self._checkpoint: Checkpoint | None = None
         self._learner = BaselineLearner(settings, improves=learns)
         self._monitor = Monitor(settings, -math.inf)
         self._signal: GriddedSignal | None = None
@@ -70,9 +77,14 @@ class Pipeline:
             self._next_step = max(self._next_step + 1, last_step - MAX_READINGS_PER_GAP + 2)
         return measurements
 
+    def restore(self, row: Checkpoint | Baseline) -> None:
+        """Put a session's row in force. Beside a bare baseline, sleep is found from the signal."""
+        self._restored = row if isinstance(row, Checkpoint) else None
+        self.baseline = row.baseline if isinstance(row, Checkpoint) else row
+
     def baseline_from(self, measurements: Iterable[Measurement]) -> Baseline:
         """The baseline of a span that the person marked as rest."""
-        baseline = median_baseline(measurements)
+        baseline = median_baseline(each for each in measurements if each.activity is not Activity.EXERCISE)
         if baseline is None:
             raise InputError(
                 f"a baseline needs at least {self.settings.feature_window_s:g} s of unbroken breathing; "
@@ -115,7 +127,18 @@ class Pipeline:
             if self._signal is None
             else self._monitor_of(self._signal).read(self._signal, t_s)
         )
-        measurement = _measurement(t_s, observation, self.baseline)
+        if self.paced:
+            self._paced_until_s = t_s + self.settings.step_s
+        is_paced = t_s - self._paced_until_s < self.settings.feature_window_s
+        activity = self._restored.activity if self._restored else Activity.EXERCISE if is_paced else None
+        measurement = replace(_measurement(t_s, observation, self.baseline), activity=activity)
+        checkpoint = Checkpoint(baseline=self.baseline, activity=activity)
+        if checkpoint != self._checkpoint:
+            self._checkpoint = checkpoint
+            from_s = (round(t_s / self.settings.step_s) - 1) * self.settings.step_s
+            measurement = replace(
+                measurement, checkpoint=StoredBaseline(from_s, checkpoint.model_dump(mode="json"))
+            )
         learnt = self._learner.learn(measurement, self.baseline)
         if learnt is None:
             return measurement
@@ -160,7 +183,7 @@ def replay_with_lead_in(recording: Recording, settings: FeatureSettings) -> Iter
     pipeline = Pipeline(settings, learns=not recording.baselines)
     changes = deque(sorted(recording.baselines, key=lambda stored: stored.from_s))
     if changes and changes[0].from_s <= recording.own_from_s:
-        pipeline.baseline = Baseline.from_stored(changes.popleft().values, recording.source)
+        pipeline.restore(read_row(changes.popleft().values, recording.source))
     started = False
     for samples in recording.chunks():
         while changes and len(samples) and changes[0].from_s < samples.time_s[-1]:
@@ -170,7 +193,7 @@ def replay_with_lead_in(recording: Recording, settings: FeatureSettings) -> Iter
             if started or n_before:
                 started = True
                 yield from pipeline.advance(change.from_s)
-            pipeline.baseline = Baseline.from_stored(change.values, recording.source)
+            pipeline.restore(read_row(change.values, recording.source))
             samples = samples[n_before:]
         started = started or len(samples) > 0
         yield from pipeline.stream(samples)

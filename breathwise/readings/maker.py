@@ -12,6 +12,7 @@ from breathwise.messages.reports import Reading, TaskPrediction
 from breathwise.models import Model, Prediction
 from breathwise.readings.steady import DEFAULT_HOLD_S, SteadyState
 from breathwise.sensor.samples import Recording
+from breathwise.status import Activity
 
 RUN_ID_LENGTH = 12
 
@@ -79,6 +80,8 @@ class ReadingMaker:
 def _predict(model: Model, status: str, measurement: Measurement) -> Prediction:
     if status != "breathing":
         prediction = model.abstain(f"no breathing is measured ({status})")
+    elif measurement.activity is Activity.EXERCISE:
+        prediction = model.abstain("breathing to a set pace")
     elif all(value is None for value in measurement.features.values()):
         prediction = model.abstain("too little unbroken breathing so far")
     else:

@@ -90,3 +90,17 @@ def test_a_session_reproduces_its_readings_while_the_baseline_improves():
     assert [each.features for each in again] == [each.features for each in live]
     restless, improved = (each.values["unevenness"] for each in stored)
     assert improved < 0.6 * restless
+
+
+def test_paced_breathing_teaches_nothing_and_a_session_reproduces_it():
+    pipeline = Pipeline(SETTINGS)
+    live = pipeline.push(wave(0, 72))
+    pipeline.paced = True
+    live += pipeline.push(wave(0, 300)[720:2020])
+    pipeline.paced = False
+    live += pipeline.push(wave(0, 300)[2020:])
+    assert [each.t_s for each in live if each.activity == "exercise"] == list(range(75, 265, 5))
+    assert {each.baseline for each in live if each.t_s < 265} == {"learning"}
+    rows = tuple(each.checkpoint for each in live if each.checkpoint)
+    again = replay(Recording("a", "a", lambda: iter([wave(0, 300)]), baselines=rows), SETTINGS)
+    assert [(each.activity, each.features) for each in again] == [(m.activity, m.features) for m in live]
