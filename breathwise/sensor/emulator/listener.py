@@ -9,7 +9,7 @@ import termios
 from contextlib import suppress
 
 from breathwise.errors import InputError
-from breathwise.sensor.live.bridge import SCHEME, parse_address
+from breathwise.sensor.live.bridge import SOCKET_SCHEME, parse_address
 
 _INT = struct.Struct("i")
 _READ_BYTES = 4096
@@ -29,7 +29,7 @@ class Listener:
         self._server.setblocking(False)
         self._client: socket.socket | None = None
         self._is_new = False
-        self.path = f"{SCHEME}{f'[{host}]' if ':' in host else host}:{self._server.getsockname()[1]}"
+        self.path = f"{SOCKET_SCHEME}{f'[{host}]' if ':' in host else host}:{self._server.getsockname()[1]}"
 
     def has_reader(self) -> bool:
         if self._client is None:

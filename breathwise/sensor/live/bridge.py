@@ -1,4 +1,4 @@
-"""A radar behind a TCP bridge, such as an ESP32 that passes its UART's bytes on over Wi-Fi."""
+"""A radar behind a network bridge, such as an ESP32 that passes its UART's bytes on over Wi-Fi."""
 
 import errno
 import socket
@@ -9,12 +9,14 @@ from urllib.parse import urlsplit
 from breathwise.errors import InputError
 from breathwise.sensor.live.link import Link
 
-SCHEME = "socket://"
+SOCKET_SCHEME, ESPHOME_SCHEME = "socket://", "esphome://"
+ESPHOME_PORT = 6053
 # Wi-Fi may hold bytes up for five seconds, and TCP's retries for some more. They still come, in a burst.
 STALL_S = 8.0
 CONNECT_TIMEOUT_S = 5.0
 FAREWELL_BYTES = 100  # some bridges say "port in use" before they hang up
 
+_HUNG_UP = "the bridge hung up; if that recurs, check its power, its Wi-Fi and that nothing else reads it"
 _NO_ANSWER = (
     "nothing answers there; check the bridge's power, Wi-Fi and address, and that no other program reads it"
 )
@@ -27,33 +29,45 @@ _CAUSES: dict[int | None, str] = {
     errno.EACCES: _BARRED,
 }
 _UNKNOWN_NAME = "that name is not known; check it and the bridge's power, or give the bridge's IP address"
-_HUNG_UP = "the bridge hung up; if that recurs, check its power, its Wi-Fi and that nothing else reads it"
 _TURNED_AWAY = (
     "the bridge hangs up at once; add this computer's address to its allowed_ips, or stop the other "
     "program that reads it"
 )
 
 
+class BridgeRefusal(Exception):
+    """The bridge answers, but does not hand its radar over. The message gives the cause and the remedy."""
+
+
 def is_bridge(port: str) -> bool:
     return "://" in port
 
 
+def is_esphome(port: str) -> bool:
+    return port.lower().startswith(ESPHOME_SCHEME)
+
+
 def parse_address(text: str) -> tuple[str, int]:
-    """The host and port of `socket://HOST:PORT`, or of `HOST:PORT`."""
-    address = text[len(SCHEME) :] if text.lower().startswith(SCHEME) else text
+    """The host and port of `socket://HOST:PORT`, `esphome://HOST[:PORT]` or `HOST:PORT`."""
+    scheme, _, address = text.rpartition("://")
+    if "?" in address or "@" in address:
+        # The address is not repeated, since it holds a secret.
+        raise InputError("keep keys and options out of a bridge's address; give the key with --kit-key-file")
     try:
         parts = urlsplit(f"//{address}")
-        if parts.hostname and parts.port is not None and parts.netloc == address.rstrip("/").split("@")[-1]:
-            return parts.hostname.encode("idna").decode(), parts.port
+        port = ESPHOME_PORT if parts.port is None and is_esphome(text) else parts.port
+        is_known = f"{scheme.lower()}://" in ("://", SOCKET_SCHEME, ESPHOME_SCHEME)
+        if is_known and parts.hostname and port is not None and parts.netloc == address.rstrip("/"):
+            return parts.hostname.encode("idna").decode(), port
     except ValueError:
         pass
     raise InputError(
-        f"{text} is no bridge's address; write {SCHEME}HOST:PORT, such as {SCHEME}kit.local:6638"
+        f"{text} is no bridge's address; write {SOCKET_SCHEME}HOST:PORT, or {ESPHOME_SCHEME}HOST for the kit"
     )
 
 
 class Bridge(Link):
-    """The speed of the radar's wire is the bridge's own setting, so `baud` means nothing here."""
+    """Raw bytes over TCP. The speed of the radar's wire is the bridge's own setting, so `baud` is ignored."""
 
     retry_s = 2.0
 
@@ -82,19 +96,25 @@ class Bridge(Link):
         attempt, self._attempt = self._attempt, None
         try:
             self._socket, self._n_bytes = attempt.result(), 0
+        except BridgeRefusal as error:
+            raise InputError(f"cannot open {self.name}: {error}") from error
+        except socket.gaierror as error:
+            raise InputError(f"cannot open {self.name}: {_UNKNOWN_NAME}") from error
         except OSError as error:
-            cause = (
-                _UNKNOWN_NAME if isinstance(error, socket.gaierror) else _CAUSES.get(error.errno, _NO_ANSWER)
-            )
-            raise InputError(f"cannot open {self.name}: {cause}") from error
+            raise InputError(f"cannot open {self.name}: {_CAUSES.get(error.errno, _NO_ANSWER)}") from error
 
     def _connect(self, attempt: Future[socket.socket]) -> None:
         try:
             connection = socket.create_connection(self._address, CONNECT_TIMEOUT_S)
             connection.setblocking(False)
-            attempt.set_result(connection)
         except OSError as error:
             attempt.set_exception(error)
+        else:
+            self._hand_over(connection, attempt)
+
+    def _hand_over(self, connection: socket.socket, attempt: Future[socket.socket]) -> None:
+        """Give the reader a socket that carries the radar's bytes. This runs in the connecting thread."""
+        attempt.set_result(connection)
 
     def read(self) -> bytes:
         data = super().read()

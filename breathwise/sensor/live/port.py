@@ -18,7 +18,7 @@ PSEUDO_TERMINALS = Path("/dev/pts")
 _IN_USE = "another program is reading it; stop the other daemon, serial monitor or login console"
 _CAUSES = {
     errno.ENOENT: "there is no such port; plug the radar in, and run `breathwise probe` to list the ports. "
-    "A radar on Wi-Fi is written socket://HOST:PORT",
+    "A radar on Wi-Fi is written esphome://HOST or socket://HOST:PORT",
     errno.EACCES: "permission denied; run `sudo usermod -aG dialout $USER` and log in again",
     errno.EPERM: "the service's sandbox admits only ttyUSB, ttyACM, ttyAMA and ttyS ports; run `sudo "
     "systemctl edit` on the service, add `DeviceAllow={device} rw` under [Service], and restart it. In a "

@@ -5,10 +5,10 @@ import time
 from collections import deque
 from pathlib import Path
 
-from breathwise.errors import InputError
+from breathwise.errors import InputError, install_advice
 from breathwise.sensor.capture import CaptureWriter
-from breathwise.sensor.live.bridge import STALL_S, Bridge, is_bridge
-from breathwise.sensor.live.link import READ_INTERVAL_S
+from breathwise.sensor.live.bridge import STALL_S, Bridge, is_bridge, is_esphome
+from breathwise.sensor.live.link import READ_INTERVAL_S, Link
 from breathwise.sensor.live.port import Port, UnsupportedBaud
 from breathwise.sensor.live.receiver import Receiver
 from breathwise.sensor.live.watchdog import Condition, Watchdog
@@ -26,17 +26,37 @@ _ADVICE: dict[Condition, str] = {
 log = logging.getLogger(__name__)
 
 
-class Radar:
-    """Samples from `port`, a serial port's path or `socket://HOST:PORT`. `kind` is a sensor's, or `auto`.
+def link_to(port: str, kit_key_file: Path | None = None) -> Link:
+    """The link that `port` names, not yet opened."""
+    if not is_esphome(port):
+        return Bridge(port) if is_bridge(port) else Port(port)
+    try:
+        from breathwise.sensor.live.esphome import EsphomeBridge
+    except ModuleNotFoundError as error:
+        raise InputError(f"a port that starts with esphome:// {install_advice('esphome')}") from error
+    return EsphomeBridge(port, kit_key_file)
 
-    Without `baud`, the speeds at which that kind is sold are tried in turn. `capture` names a new file
-    for the raw bytes. Sample times start at zero and rise strictly; every interruption is a gap in them.
+
+class Radar:
+    """Samples from `port`: a serial port's path, `esphome://HOST` or `socket://HOST:PORT`.
+
+    `kind` is a sensor's, or `auto`. Without `baud`, the speeds at which that kind is sold are tried in turn.
+    `capture` names a new file for the raw bytes. ESPHome's key is read from `kit_key_file`, or else from
+    BREATHWISE_KIT_KEY. Sample times start at zero and rise strictly; every interruption is a gap in them.
     Samples are withheld while the sensor's own clock is too wrong to give a rate.
     """
 
-    def __init__(self, port: str, kind: str, *, baud: int | None = None, capture: Path | None = None) -> None:
+    def __init__(
+        self,
+        port: str,
+        kind: str,
+        *,
+        baud: int | None = None,
+        capture: Path | None = None,
+        kit_key_file: Path | None = None,
+    ) -> None:
         self._kind = kind
-        self._link = Bridge(port) if is_bridge(port) else Port(port)
+        self._link = link_to(port, kit_key_file)
         self._receiver = Receiver(kind)
         self._bauds = deque[int | None](
             [None] if is_bridge(port) else [baud] if baud else self._receiver.bauds
