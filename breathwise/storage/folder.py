@@ -11,6 +11,7 @@ from typing import Self
 
 from breathwise.errors import InputError
 from breathwise.files import PRIVATE_FOLDER_MODE
+from breathwise.storage.database import Database
 
 
 def default_data_dir() -> Path:
@@ -20,6 +21,10 @@ def default_data_dir() -> Path:
 @dataclass(frozen=True)
 class DataFolder:
     root: Path
+
+    @property
+    def database(self) -> Database:
+        return Database(self.root / "breathwise.db")
 
     @property
     def sessions(self) -> Path:

@@ -1,49 +1,12 @@
 """Describes the installed public interface, in a form in which two releases can be compared."""
 
-import dataclasses
-import inspect
-from importlib import import_module
-
 import click
 import numpy as np
-from pydantic import BaseModel
 
 from breathwise.cli import main
-from breathwise.features import Baseline, FeatureSettings, Pipeline
-from breathwise.sensor import Samples
-
-
-def exports(package):
-    module = import_module(package)
-    return {name: _describe(getattr(module, name)) for name in module.__all__}
-
-
-def _describe(thing):
-    """Parameters by callable; "" is the thing itself, and a plain attribute has none."""
-    if not inspect.isclass(thing):
-        return {"": _parameters(thing)}
-    ours = [base for base in thing.__mro__ if base.__module__.startswith("breathwise")]
-    names = {name for base in ours for name in vars(base) if not name.startswith(("_", "model_", "set_"))}
-    if issubclass(thing, BaseModel):
-        names |= thing.model_fields.keys()
-    elif dataclasses.is_dataclass(thing):
-        names |= {field.name for field in dataclasses.fields(thing)}
-    return {"": _parameters(thing)} | {
-        name: _parameters(getattr(thing, name, None)) for name in sorted(names)
-    }
-
-
-def _parameters(thing):
-    """[name, may be given by position, is required] of each."""
-    try:
-        parameters = inspect.signature(thing).parameters.values()
-    except (TypeError, ValueError):
-        return []
-    return [
-        [each.name, each.kind != each.KEYWORD_ONLY, each.default is each.empty]
-        for each in parameters
-        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-    ]
+from breathwise.features import FeatureSettings, Pipeline
+from breathwise.features.baseline import Baseline
+from breathwise.sensor.samples import Samples
 
 
 def flags(command=main, name="breathwise"):

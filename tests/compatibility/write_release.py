@@ -14,7 +14,8 @@ from pathlib import Path
 import breathwise as package
 from breathwise.messages.schema import SCHEMA_PATH
 from breathwise.models import load_model
-from breathwise.sensor import Samples, read_recordings
+from breathwise.sensor import read_recordings
+from breathwise.sensor.samples import Samples
 from tests.compatibility import interface
 from tests.support.broker import Broker
 from tests.support.processes import breathwise, daemon, emulator
