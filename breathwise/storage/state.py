@@ -75,6 +75,7 @@ class DeviceState(StoredFile):
     running_guide: GuideProgress | None = None
     handled_ids: list[str] = []
     announced_components: dict[str, str] = {}
+    is_set_up_checked: bool = False
 
     @classmethod
     def load(cls, folder: DataFolder) -> Self:

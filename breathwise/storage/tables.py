@@ -16,33 +16,34 @@ class StoredTable(NamedTuple):
     row_noun: str
     """What its rows are, in the plural, to tell an owner what damage has cost."""
     key: tuple[str, ...] = ()
-    """Columns that are unique together. A restore finds by them which rows the folder has already."""
+    """The columns by which a restore finds which rows the folder has already."""
     person_columns: tuple[str, ...] = ()
     """Columns that hold a `person_id`. Deleting a person deletes each row with theirs in any of them."""
     is_backed_up: bool = True
+    indexes: tuple[str, ...] = ()
 
     @property
     def definition(self) -> str:
-        unique = f", UNIQUE ({', '.join(self.key)})" if self.key else ""
-        return f"CREATE TABLE {self.name} (id INTEGER PRIMARY KEY, {self.columns}{unique})"
+        return ";".join([f"CREATE TABLE {self.name} (id INTEGER PRIMARY KEY, {self.columns})", *self.indexes])
 
 
 STATE = StoredTable(
     "state",
-    "name TEXT NOT NULL, value TEXT NOT NULL",
+    "name TEXT NOT NULL UNIQUE, value TEXT NOT NULL",
     row_noun="settings made by command, such as the person and which models run",
     key=("name",),
 )
 PEOPLE = StoredTable(
     "people",
-    "person_id TEXT NOT NULL, name TEXT NOT NULL, baseline TEXT",
+    "person_id TEXT NOT NULL UNIQUE, name TEXT NOT NULL, baseline TEXT",
     row_noun="people's baselines",
     key=("person_id",),
     person_columns=("person_id",),
 )
 RETRAINING = StoredTable(
     "retraining",
-    "person_id TEXT NOT NULL, task TEXT NOT NULL, decision TEXT, offered_model BLOB, replaces TEXT",
+    "person_id TEXT NOT NULL, task TEXT NOT NULL, decision TEXT, offered_model BLOB, replaces TEXT, "
+    "UNIQUE (person_id, task)",
     row_noun="notes of retraining",
     key=("person_id", "task"),
     person_columns=("person_id",),
@@ -53,6 +54,18 @@ OUTBOX = StoredTable(
     row_noun="undelivered readings",
     person_columns=("person_id",),
 )
+HISTORY = StoredTable(
+    "history",
+    "person_id TEXT NOT NULL, person TEXT, clock INTEGER NOT NULL, start_ms INTEGER NOT NULL, "
+    "end_ms INTEGER NOT NULL, packed BLOB NOT NULL",
+    row_noun="stretches of history, each of up to a quarter of an hour",
+    key=("person_id", "start_ms", "clock"),
+    person_columns=("person_id",),
+    indexes=(
+        "CREATE INDEX history_by_person ON history (person_id, start_ms)",
+        "CREATE INDEX history_unconfirmed ON history (clock) WHERE clock != 0",
+    ),
+)
 LOSSES = StoredTable(
     "losses",
     "found_unix_s REAL NOT NULL, sentence TEXT NOT NULL",
@@ -60,4 +73,4 @@ LOSSES = StoredTable(
     is_backed_up=False,
 )
 
-TABLES = (STATE, PEOPLE, RETRAINING, OUTBOX, LOSSES)
+TABLES = (STATE, PEOPLE, RETRAINING, OUTBOX, HISTORY, LOSSES)
