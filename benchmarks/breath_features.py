@@ -4,9 +4,9 @@ import neurokit2
 import numpy as np
 
 from benchmarks.common import data_folder, print_table
-from benchmarks.readings import SETTINGS, load, measure, true_features, true_relative_features
 from breathwise.features import FEATURES
 from breathwise.sensor.simulator import EMOTIONS, Person, Scene, simulate, true_breaths
+from tests.support.readings import SETTINGS, load, measure, true_features, true_relative_features
 
 N_PEOPLE = 12
 REST_S = 120

@@ -13,12 +13,12 @@ import numpy as np
 from scipy import signal
 
 from benchmarks.common import data_folder, print_table
-from benchmarks.readings import SETTINGS, load, measure
 from breathwise.features.demodulation import circle_centre, demodulate, levelled
 from breathwise.features.monitor import FIT_POINTS
 from breathwise.features.resampling import GRID_HZ, extend
 from breathwise.features.spectra import Spectra
 from breathwise.features.traces import as_trace
+from tests.support.readings import SETTINGS, load, measure
 
 WRONG_BPM = 2
 RIVAL_RATE_HZ = 10

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import signal
 
 from benchmarks.common import print_table
-from benchmarks.readings import measure
 from breathwise.sensor import Samples
 from breathwise.sensor.simulator import ChestDisplacement, CwRadar
+from tests.support.readings import measure
 
 FAN_MM = 0.3
 

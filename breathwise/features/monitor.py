@@ -15,13 +15,14 @@ from breathwise.features.counting import Count, Counter
 from breathwise.features.demodulation import demodulate, levelled
 from breathwise.features.evidence import Evidence, Verdict
 from breathwise.features.excursion import Excursion, Motion
-from breathwise.features.measurement import Diagnostics, MeasuredBreath, Status
+from breathwise.features.measurement import Diagnostics, MeasuredBreath
 from breathwise.features.orientation import Orientation
 from breathwise.features.resampling import GRID_HZ, GriddedSignal
 from breathwise.features.settings import FeatureSettings
 from breathwise.features.spectra import Spectra
 from breathwise.features.traces import HALF_SECOND, TINY, Trace, as_trace, ranked
 from breathwise.features.tracking import TYPICAL_RATE_BPM, Rhythm, RhythmTracker
+from breathwise.status import Status
 
 MIN_COVERAGE = 0.5  # of the feature window, by whole undisturbed breaths
 BREATHING_MEMORY_S = 600.0
@@ -32,14 +33,17 @@ DISPLAY_HZ = 10
 DISPLAY_BINS = 32
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Observation:
+    """What one window shows. `velocity` is the chest's over the rate window, in any unit and sign."""
+
     status: Status
     rate_bpm: float | None = None
     quality: float | None = None
     features: dict[str, float] = field(default_factory=dict)
     depth: float | None = None
     breaths: tuple[MeasuredBreath, ...] = ()
+    velocity: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +75,7 @@ class Monitor:
     def read(self, signal: GriddedSignal, t_s: float) -> Observation:
         window_s = self._settings.rate_window_s
         if t_s - self.start_s < window_s:
-            return Observation("warming_up")
+            return Observation(Status.WARMING_UP)
         self._rate_bpm = None
         last = self._last if self._last and t_s - self._last.until_s <= BREATHING_MEMORY_S else None
         trace, scale = as_trace(signal.values)
@@ -85,7 +89,7 @@ class Monitor:
 
         activity = Activity(trace, signal.hum, scale, window_s)
         if activity.is_moving(last.calm_speed if last and rhythm.score < CLEAR_SCORE else None):
-            return Observation("moving")
+            return Observation(Status.MOVING)
         if (last and _has_stopped(motion, excursion, last, rhythm, t_s)) or activity.has_faded(
             60 / expected_bpm
         ):
@@ -99,7 +103,9 @@ class Monitor:
             )
             counted = _measure(counter, verdict, rhythm, last)
         if verdict is None or counted is None:
-            return Observation("moving" if last and activity.is_settling(last.calm_speed) else "no_signal")
+            return Observation(
+                Status.MOVING if last and activity.is_settling(last.calm_speed) else Status.NO_SIGNAL
+            )
 
         self._rate_bpm, count = counted
         self._last = LastBreathing(
@@ -113,10 +119,13 @@ class Monitor:
         origin_s = signal.end_s - len(count.waveform) / GRID_HZ
         new = self._new_breaths(count.breaths, origin_s, self._last.from_s, unit)
         breaths = self._feature_window(count, t_s, self._last.from_s)
+        velocity = views[rhythm.view, -round(window_s * GRID_HZ) :]
         if breaths is None:
-            return Observation("breathing", self._rate_bpm, rhythm.score, breaths=new)
+            return Observation(Status.BREATHING, self._rate_bpm, rhythm.score, breaths=new, velocity=velocity)
         features, depth = breath_features(breaths)
-        return Observation("breathing", self._rate_bpm, rhythm.score, features, depth * unit, new)
+        return Observation(
+            Status.BREATHING, self._rate_bpm, rhythm.score, features, depth * unit, new, velocity
+        )
 
     def _usual_excursion(self, excursion: Excursion, last: LastBreathing | None, verdict: Verdict) -> float:
         """Only firm evidence moves it, or it would follow a fading signal down into the noise."""

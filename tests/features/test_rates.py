@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from benchmarks.readings import measure, true_features
 from benchmarks.silence import SOURCES, readings_of
 from breathwise.sensor import Samples
 from breathwise.sensor.simulator import ChestDisplacement, CwRadar, Person, Scene, simulate, true_breaths
+from tests.support.readings import measure, true_features
 from tests.support.signals import wave
 
 TIME_S = np.arange(1800) / 20

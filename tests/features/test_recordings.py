@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from benchmarks.breath_features import beside_neurokit
-from benchmarks.readings import load, measure
+from tests.support.readings import load, measure
 
 
 @pytest.fixture(scope="module")
