@@ -1,9 +1,10 @@
-"""Who may talk to the server: its own page, opened by a name of its own, with the token if there is one."""
+"""Who may talk to the server: browsers that come directly, or Home Assistant's ingress alone."""
 
 import hmac
 import os
 import socket
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -20,18 +21,27 @@ TOKEN_ADVICE = (
 )
 PASS_LIFETIME_S = 30 * 24 * 3600
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+NOT_FOR_OTHER_SITES = "Other sites may not use this dashboard."
+HEALTH_PATH = "/healthz"
+# The sign-in page with what it loads, and the health check, which tells nothing of any device.
+OPEN_PATHS = ("/sign-in", "/static/css/base.css", "/static/css/sign-in.css", "/static/icon.svg", HEALTH_PATH)
 
-PROTECTIVE_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
-    ),
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-    "X-Frame-Options": "DENY",
-    "Cache-Control": "no-store",
-}
+
+def protective_headers(*, may_be_framed: bool) -> dict[str, str]:
+    """Even a page that may be framed may be so only by its own origin, as Home Assistant's is."""
+    framers = "'self'" if may_be_framed else "'none'"
+    return {
+        "Content-Security-Policy": (
+            "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+            f"form-action 'self'; base-uri 'none'; frame-ancestors {framers}; "
+            "require-trusted-types-for 'script'"
+        ),
+        "Cross-Origin-Resource-Policy": "same-origin",
+        "Referrer-Policy": "same-origin",
+        "X-Content-Type-Options": "nosniff",
+        "X-Frame-Options": "SAMEORIGIN" if may_be_framed else "DENY",
+        "Cache-Control": "no-store",
+    }
 
 
 def read_token(token_file: Path | None) -> bytes | None:
@@ -43,7 +53,11 @@ def read_token(token_file: Path | None) -> bytes | None:
     return token.strip()
 
 
-class Access:
+class DirectAccess:
+    """Admits the server's own page, opened by a name of its own, with the token if there is one."""
+
+    headers = protective_headers(may_be_framed=False)
+
     def __init__(self, endpoint: Endpoint, token: bytes | None, allowed_hosts: Iterable[str]) -> None:
         outside_names = {_host_name(name) for name in allowed_hosts}
         if "" in outside_names:
@@ -65,14 +79,12 @@ class Access:
                 text="This dashboard does not answer to that name. If it should, start it with --allow-host."
             )
         own_origins = (f"http://{host}", f"https://{host}")
-        has_foreign_origin = request.headers.get("Origin", own_origins[0]) not in own_origins
-        # Browsers send no Origin for an embedded image or script. A link to the page is harmless.
-        comes_from_elsewhere = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
-        if has_foreign_origin or (comes_from_elsewhere and request.path != "/"):
-            raise web.HTTPForbidden(text="Other sites may not use this dashboard.")
+        if request.headers.get("Origin", own_origins[0]) not in own_origins:
+            raise web.HTTPForbidden(text=NOT_FOR_OTHER_SITES)
+        _refuse_other_sites(request)
 
     def admits(self, request: web.Request) -> bool:
-        return self._is_pass(request.cookies.get(_cookie_name(request), ""))
+        return request.path in OPEN_PATHS or self._is_pass(request.cookies.get(_cookie_name(request), ""))
 
     def sign_in(self, token: str, request: web.Request, response: web.Response) -> bool:
         """Give the browser its pass, if the token is right."""
@@ -91,6 +103,56 @@ class Access:
 
     def _is_pass(self, offered: str) -> bool:
         return self._pass is None or (offered.isascii() and hmac.compare_digest(offered, self._pass))
+
+
+class IngressAccess:
+    """Admits Home Assistant's Supervisor, which has signed the user in, and no other address."""
+
+    headers = protective_headers(may_be_framed=True)
+
+    def __init__(self, supervisor: str) -> None:
+        try:
+            self._supervisor = ip_address(supervisor)
+        except ValueError as error:
+            raise InputError(
+                f"--ingress-from {supervisor}: write the Supervisor's IP address, such as 172.30.32.2"
+            ) from error
+
+    def refuse_strangers(self, request: web.Request) -> None:
+        """The connection's own address decides, since anyone can write a header that names another."""
+        source = ip_address(request.remote) if request.remote else None
+        is_own_health_check = source is not None and source.is_loopback and request.path == HEALTH_PATH
+        if source != self._supervisor and not is_own_health_check:
+            raise web.HTTPForbidden(text="Open this dashboard from Home Assistant's sidebar.")
+        _refuse_other_sites(request)
+
+    def admits(self, _request: web.Request) -> bool:
+        return True
+
+    def sign_in(self, _token: str, _request: web.Request, _response: web.Response) -> bool:
+        return True
+
+
+Access = DirectAccess | IngressAccess
+
+
+def choose_access(
+    endpoint: Endpoint, token: bytes | None, allowed_hosts: Collection[str], supervisor: str | None
+) -> Access:
+    if supervisor is None:
+        return DirectAccess(endpoint, token, allowed_hosts)
+    if token is not None or allowed_hosts:
+        raise InputError(
+            "--ingress-from lets Home Assistant alone in, so it takes no token and no --allow-host"
+        )
+    return IngressAccess(supervisor)
+
+
+def _refuse_other_sites(request: web.Request) -> None:
+    """Browsers send no Origin for an embedded image or script. A link to the page is harmless."""
+    comes_from_elsewhere = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site")
+    if comes_from_elsewhere and request.path != "/":
+        raise web.HTTPForbidden(text=NOT_FOR_OTHER_SITES)
 
 
 def _pass_for(token: bytes) -> str:

@@ -15,7 +15,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
-from breathwise.dashboard.access import PROTECTIVE_HEADERS, Access
+from breathwise.dashboard.access import HEALTH_PATH, Access
 from breathwise.dashboard.buttons import read_press
 from breathwise.dashboard.hub import Hub, NoAnswerError, NotDoneError
 from breathwise.dashboard.listening import Endpoint
@@ -26,8 +26,6 @@ from breathwise.messages.history import AskHistory, History, history_csv
 from breathwise.status import Status
 
 STATIC = Path(__file__).with_name("static")
-# The sign-in page and what it loads.
-OPEN_PATHS = ("/sign-in", "/static/css/base.css", "/static/css/sign-in.css", "/static/icon.svg")
 HISTORY_FIELDS = ("since", "until", "by", "person", "unnamed")
 MAX_REQUEST_BYTES = 4096
 MAX_BROWSERS = 32
@@ -60,6 +58,7 @@ class Site:
         application.add_routes(
             [
                 web.get("/", self._page),
+                web.get(HEALTH_PATH, self._health),
                 web.post("/sign-in", self._sign_in),
                 web.get("/events", self._events, allow_head=False),
                 web.post("/command", self._command),
@@ -67,7 +66,7 @@ class Site:
                 web.static("/static", STATIC),
             ]
         )
-        application.on_response_prepare.append(_protect)
+        application.on_response_prepare.append(self._protect)
         application.cleanup_ctx.append(self._run_hub)
         return application
 
@@ -78,10 +77,17 @@ class Site:
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         self._access.refuse_strangers(request)
-        if request.path in OPEN_PATHS or self._access.admits(request):
+        if self._access.admits(request):
             return await handler(request)
         form = _read("sign-in.html").replace("$query", html.escape(_query(request)))
         return web.Response(text=form, status=HTTPStatus.UNAUTHORIZED, content_type="text/html")
+
+    async def _protect(self, _request: web.Request, response: web.StreamResponse) -> None:
+        response.headers.update(self._access.headers)
+
+    async def _health(self, _request: web.Request) -> web.Response:
+        """A lost broker is no failure of the server, and a restart would not bring it back."""
+        return web.json_response({"broker_connected": self._hub.is_connected})
 
     async def _page(self, _request: web.Request) -> web.Response:
         statuses = {status: {"words": status.words, "advice": status.advice} for status in Status}
@@ -121,7 +127,7 @@ class Site:
             raise web.HTTPBadRequest(text=str(error)) from error
         except (NotDoneError, ValidationError) as error:
             raise web.HTTPBadGateway(text=f"No history: {error}") from error
-        text = history_csv([row for row in history.rows if row.has_readings])
+        text = history_csv(history.rows)
         return web.Response(text=text, content_type="text/csv", headers={"Content-Disposition": "attachment"})
 
     async def _events(self, request: web.Request) -> web.StreamResponse:
@@ -154,10 +160,6 @@ class Site:
             with suppress(TimeoutError):
                 await asyncio.wait_for(news.wait(), HEARTBEAT_S)
             await asyncio.sleep(GATHERING_S)
-
-
-async def _protect(_request: web.Request, response: web.StreamResponse) -> None:
-    response.headers.update(PROTECTIVE_HEADERS)
 
 
 def _read(name: str) -> str:

@@ -9,6 +9,8 @@ from tests.support.processes import Background
 from tests.support.waiting import PATIENCE_S, wait_until
 
 TOKEN = "correct horse battery staple"
+PAUSE = '{"device": "desk", "command": "pause", "fields": {}}'
+REQUESTS = [("/", None), ("/static/js/main.js", None), ("/events", None), ("/command", PAUSE)]
 
 
 class Dashboard(Background):
@@ -31,6 +33,10 @@ class Dashboard(Background):
     def status(self, path, body=None, headers=None):
         with self.open(path, body, {"Content-Type": "application/json", **(headers or {})}) as response:
             return response.status
+
+    def statuses(self, headers):
+        """How a request of each kind is answered."""
+        return {self.status(path, body, headers) for path, body in REQUESTS}
 
     def press(self, command, device="desk", deadline_s=None, **fields):
         """The error that the page would show, or None."""

@@ -7,7 +7,7 @@ import pytest
 from aiohttp.test_utils import TestServer as LoopbackServer
 
 from breathwise.dashboard import server
-from breathwise.dashboard.access import Access
+from breathwise.dashboard.access import DirectAccess
 from breathwise.dashboard.buttons import read_press
 from breathwise.dashboard.hub import MAX_MESSAGE_BYTES, Hub
 from breathwise.dashboard.listening import Endpoint
@@ -145,7 +145,7 @@ def test_a_browser_that_stops_reading_is_cut_off(broker, monkeypatch):
     monkeypatch.setattr(server.View, "changes", bulky_changes)
 
     async def stall():
-        access = Access(Endpoint.parse("127.0.0.1:0"), None, ())
+        access = DirectAccess(Endpoint.parse("127.0.0.1:0"), None, ())
         site = server.Site(Hub(BrokerSettings(broker=broker.url)), access)
         async with LoopbackServer(site.application()) as running:
             _, writer = await asyncio.open_connection(running.host, running.port)
