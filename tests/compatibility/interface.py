@@ -6,6 +6,7 @@ import numpy as np
 from breathwise.cli import main
 from breathwise.features import FeatureSettings, Pipeline
 from breathwise.features.baseline import Baseline
+from breathwise.sensor import read_recordings
 from breathwise.sensor.samples import Samples
 
 
@@ -33,3 +34,16 @@ def fixed_signal_features():
     chest = (1 + 0.2 * np.sin(2 * np.pi * time_s / 20)) * np.sin(phase + 0.3 * np.sin(phase))
     pipeline = Pipeline(FeatureSettings(), Baseline(rate_mean_bpm=12, rate_sd_bpm=1, depth=1.5))
     return pipeline.push(Samples(time_s, chest[:, np.newaxis]))[-1].features
+
+
+def contents(path):
+    (recording,) = read_recordings(path)
+    samples = Samples.join(list(recording.chunks()))
+    return {
+        "person": recording.person,
+        "started_at": str(recording.started_at),
+        "simulated": recording.simulated,
+        "spans": [[span.task, span.label, span.start_s, span.end_s] for span in recording.spans],
+        "baselines": [[each.from_s, each.values] for each in recording.baselines],
+        "sums": [len(samples), round(samples.time_s.sum(), 3), round(samples.values.sum(), 3)],
+    }

@@ -9,8 +9,15 @@ from jsonschema import Draft202012Validator
 
 from breathwise.features import FeatureSettings, replay
 from breathwise.models import load_model
+from breathwise.models.model import Model
 from breathwise.sensor import read_recordings
-from tests.compatibility.write_release import contents
+from breathwise.storage.migration import open_folder
+from breathwise.storage.people import People
+from breathwise.storage.retraining import offered_models, retraining_notes
+from breathwise.storage.state import DeviceState
+from tests.compatibility.conftest import RELEASES
+from tests.compatibility.interface import contents
+from tests.support.commands import run
 from tests.support.processes import Background, breathwise, daemon, emulator
 
 
@@ -20,7 +27,7 @@ def test_a_session_and_a_capture_hold_what_they_held(release, expected):
 
 
 def test_a_sessions_baseline_is_put_in_force(release):
-    (session,) = read_recordings(next((release / "data" / "sessions").iterdir()))
+    (session,) = read_recordings(min((release / "data" / "sessions").glob("*.sqlite")))
     last = list(replay(session, FeatureSettings()))[-1]
     rest_bpm = session.baselines[-1].values["rate_mean_bpm"]
     assert last.features["rate_mean_rel"] == pytest.approx(
@@ -62,6 +69,7 @@ def test_a_daemon_takes_up_the_configuration_state_person_outbox_and_protocol(
     assert {"calm": 100} in [json.loads(line)["labelled_s"].get("arousal") for line in listed]
 
 
+@pytest.mark.parametrize("release", RELEASES[:1], indirect=True)
 def test_a_released_sender_can_still_deploy_and_roll_back(release, broker, subscriber, start):
     key = Ed25519PrivateKey.generate()
     flags = ("--wait-for-port", "--trusted-key", key.public_key().public_bytes_raw().hex())
@@ -76,3 +84,38 @@ def test_a_released_sender_can_still_deploy_and_roll_back(release, broker, subsc
     assert send_signed("deploy", model=b64encode((release / "model.bwm").read_bytes()).decode())["ok"]
     subscriber.wait_for("health", lambda health: "arousal" in health["models"])
     assert send_signed("rollback", task="arousal")["ok"]
+
+
+@pytest.fixture(params=["data", "backup.zip"])
+def folder(request, release):
+    """The folder that 0.2.0 left when it was killed, as it is or restored from its backup."""
+    if request.param == "data":
+        return release / "data"
+    run("restore", release / "backup.zip", "--data-dir", release / "restored")
+    return release / "restored"
+
+
+@pytest.mark.parametrize("release", RELEASES[1:2], indirect=True)
+def test_a_killed_folder_and_its_backup_hold_their_history_sessions_and_retraining(folder, expected):
+    assert_history_is_whole(folder, expected)
+    for name, held in expected["recordings"].items():
+        if name.startswith("data/"):
+            assert contents(folder / name.removeprefix("data/")) == held
+    opened = open_folder(folder)
+    for note, before in zip(retraining_notes(opened), expected["retraining"], strict=True):
+        assert before.items() <= note.model_dump().items()
+    (offer,) = offered_models(opened)
+    assert (offer.person, Model.from_bytes(offer.content, "the offer").manifest.person) == ("Bo", "Bo")
+    assert People(opened).names() == ["Ada", "Bo"]
+    assert People(opened).meet("Ada").baseline is not None
+    assert DeviceState.load(opened).model_path(opened, "arousal", "Ada").stem == expected["deployed"]
+
+
+def assert_history_is_whole(folder, expected):
+    span = ("--since", "2026-12-01T00:00Z", "--until", "2027-01-01T00:00Z", "--by", "day", "--zone", "UTC")
+    rows = map(json.loads, run("history", "--data-dir", folder, *span, "--json").splitlines())
+    found = {(row["start"], row["person"]): row for row in rows}
+    for before in expected["history"]:
+        now = found[before["start"], before["person"]]
+        for field in ("measured_s", "warming_up_s", "no_signal_s", "paused_s", "rate_bpm", "states"):
+            assert now[field] == before[field], field
