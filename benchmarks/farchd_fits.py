@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 from benchmarks.common import data_folder, resumable
+from breathwise.trainer.data.tables import read_table
 from breathwise.trainer.dobscv import DOBSCV
 from breathwise.trainer.farchd import FARCHDOVOClassifier, GLFARCHDOVOClassifier
-from breathwise.trainer.tables import read_table
 
 N_FOLDS = 5
 LEARNERS = {"FARCHD-OVO": FARCHDOVOClassifier, "GL-FARCHD-OVO": GLFARCHDOVOClassifier}

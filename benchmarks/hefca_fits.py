@@ -5,8 +5,8 @@ from functools import cache
 from sklearn.model_selection import StratifiedKFold
 
 from benchmarks.common import data_folder, resumable
+from breathwise.trainer.data.tables import read_table
 from breathwise.trainer.hefca import HEFCAClassifier
-from breathwise.trainer.tables import read_table
 
 N_FOLDS = 10
 # HEFCA's column in Table 2 of the paper.

@@ -13,8 +13,8 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from benchmarks.common import data_folder, print_table, resumable
 from benchmarks.hefca_fits import N_FOLDS, fitted, split
 from breathwise.trainer import ConfidenceVotingClassifier, FARCHDClassifier, HEFCAClassifier, make_assistant
+from breathwise.trainer.data.tables import read_table
 from breathwise.trainer.missing_codes import MissingCodeWarning
-from breathwise.trainer.tables import read_table
 
 SKEWED = ("page-blocks", "segment", "thyroid")
 N_WESAD_FOLDS = 5

@@ -98,7 +98,7 @@ def training_options(callback: Callback) -> Callback:
 
 def _request(given: dict[str, Any], **further: Any) -> DataRequest:
     """Takes its flags out of `given`, as `_recipe` does."""
-    from breathwise.trainer.data.bins import Bins
+    from breathwise.trainer.data.labels import Bins
     from breathwise.trainer.data.request import DataRequest
 
     features, bins = given.pop("features"), given.pop("bins")

@@ -90,6 +90,10 @@ class Manifest(Record):
     activities: tuple[str, ...] | None = None
     """What people were doing in the training windows. None if the model is older, or from a table."""
 
+    def answers_during(self, activity: str | None) -> bool:
+        """Whether the model was trained on this activity. Where either is not known, it answers."""
+        return not activity or self.activities is None or activity in self.activities
+
     @property
     def beats_guessing(self) -> bool:
         return self.scores is not None and (self.scores.verdict or "").startswith("Better than guessing")

@@ -46,6 +46,7 @@ def export_model(
     familiarity: Familiarity | None = None,
     max_confidence: float = 1.0,
     spans: Mapping[str, Sequence[tuple[float, float]]] | None = None,
+    activities: Sequence[str] | None = None,
 ) -> bytes:
     """The model file's content, checked by loading it.
 
@@ -74,6 +75,7 @@ def export_model(
             familiarity=familiarity,
             max_confidence=max_confidence,
             spans=spans,
+            activities=activities,
             assist_share=getattr(voting, "assist_share", 0.0),
             gate=voter.gate,
             assistant=voter.assistant.settings if voter.assistant else None,

@@ -6,7 +6,6 @@ from breathwise.arrays import Bools, Floats
 from breathwise.features import FEATURES
 from breathwise.models.familiarity import Familiarity, Usual
 from breathwise.trainer.data.examples import Examples
-from breathwise.trainer.data.windows import named
 
 # The features that tell people apart, and how far each may drift in one person beyond what a few spans show.
 # None needs a baseline, which would hide the very difference that is looked for.
@@ -26,9 +25,9 @@ DECIMALS = 3
 
 def fit_familiarity(examples: Examples) -> Familiarity | None:
     """None for a feature table, whose columns may mean anything."""
-    if examples.all_features is None:
+    if examples.windows is None:
         return None
-    by_class = [examples.all_features[examples.labels == label] for label in examples.classes]
+    by_class = [examples.windows.values[examples.labels == label] for label in examples.classes]
     distances = [distance for block in range(N_BLOCKS) for distance in _held_out_distances(by_class, block)]
     limit = round(float(np.quantile(distances, FAMILIAR_SHARE)), DECIMALS)
     return Familiarity(classes=tuple(map(_usuals, by_class)), limit=max(limit, MIN_LIMIT))
@@ -42,16 +41,16 @@ def _held_out_distances(by_class: list[Floats], block: int) -> list[float]:
     )
     familiarity = Familiarity(classes=others, limit=MIN_LIMIT)
     return [
-        familiarity.distance(named(window))
+        familiarity.distance(dict(zip(FEATURES, window.tolist(), strict=True)))
         for windows, rows in zip(by_class, held, strict=True)
         for window in windows[rows]
     ]
 
 
 def are_unfamiliar(familiarity: Familiarity | None, examples: Examples) -> Bools:
-    if familiarity is None or examples.all_features is None:
+    if familiarity is None or examples.windows is None:
         return np.zeros(len(examples.rows), dtype=bool)
-    return np.array([familiarity.objection(named(row)) is not None for row in examples.all_features])
+    return np.array([familiarity.objection(row) is not None for row in examples.windows.features()])
 
 
 def _usuals(windows: Floats) -> tuple[Usual, ...]:

@@ -28,6 +28,7 @@ def fit_model(examples: Examples, recipe: Recipe, summary: Summary, progress: Pr
             f"a model needs two classes; add data with another label for {examples.task!r}"
         )
     progress(f"Learning from all {len(examples.rows):,} {examples.row_noun}")
+    windows = examples.windows
     content = export_model(
         fit_voting(examples, recipe, progress),
         task=examples.task,
@@ -37,8 +38,9 @@ def fit_model(examples: Examples, recipe: Recipe, summary: Summary, progress: Pr
         feature_version=None if examples.settings is None else FEATURE_VERSION,
         sessions=[source.id for source in examples.sources],
         fingerprints=stored_fingerprints(examples),
-        spans=None if examples.settings is None else stored_spans(examples.cut_from),
-        person=examples.person,
+        spans=None if windows is None else stored_spans(windows.spans),
+        person=None if windows is None else windows.person,
+        activities=None if windows is None else sorted(set(windows.activity.tolist()) - {""}) or None,
         familiarity=familiarity_for(examples, recipe),
         max_confidence=1.0 if summary.beats_guessing else unproven_confidence(len(examples.classes)),
         scores=_stored_scores(summary),

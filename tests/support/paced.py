@@ -25,13 +25,13 @@ def grid_rules(monkeypatch):
     monkeypatch.setattr("breathwise.trainer.recipe._rule_learner", lambda *_: QuickRules())
 
 
-def paced(rates_bpm, n_spans, seed, person="Ada"):
+def paced(rates_bpm, n_spans, seed, person="Ada", span_s=SPAN_S):
     """The labels of `rates_bpm` take turns."""
     random = np.random.default_rng(seed)
     labels = [list(rates_bpm)[n % len(rates_bpm)] for n in range(n_spans)]
     rates = np.array([rates_bpm[label] for label in labels]) + random.uniform(-0.7, 0.7, n_spans)
-    breaths = np.cumsum(np.repeat(rates / 60 / RATE_HZ, SPAN_S * RATE_HZ))
+    breaths = np.cumsum(np.repeat(rates / 60 / RATE_HZ, span_s * RATE_HZ))
     values = np.sin(2 * np.pi * breaths) + random.normal(0, 0.02, len(breaths))
     samples = Samples(np.arange(len(values)) / RATE_HZ, values[:, np.newaxis])
-    spans = tuple(LabelSpan("arousal", label, n * SPAN_S, (n + 1) * SPAN_S) for n, label in enumerate(labels))
+    spans = tuple(LabelSpan("arousal", label, n * span_s, (n + 1) * span_s) for n, label in enumerate(labels))
     return Recording(f"paced-{seed}", f"paced-{seed}", partial(iter, [samples]), person, spans)

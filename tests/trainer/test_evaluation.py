@@ -5,9 +5,11 @@ import pytest
 
 from breathwise.features import FeatureSettings
 from breathwise.models import Feature
-from breathwise.trainer.data.examples import UNNAMED, Examples, Source
+from breathwise.trainer.data.examples import UNNAMED, Examples
+from breathwise.trainer.data.fingerprints import Source
 from breathwise.trainer.evaluation.splits import held_out_unit, make_folds
 from breathwise.trainer.evaluation.summary import summarise
+from breathwise.trainer.evaluation.text import full_text
 from breathwise.trainer.evaluation.trial import cross_validate, try_model
 from breathwise.trainer.recipe import Recipe
 from breathwise.trainer.training import fit_model
@@ -71,7 +73,10 @@ def test_a_fold_is_not_swayed_by_its_own_labels():
     swapped = np.where(examples.labels == "a", "b", "a")
     contrary = replace(examples, labels=np.where(examples.owners == "bo", swapped, examples.labels))
     assert evaluated(examples).methods["voting"].balanced_accuracy == 1
-    assert evaluated(contrary).methods["voting"].balanced_accuracy == 0
+    summary = evaluated(contrary)
+    assert summary.methods["voting"].balanced_accuracy == 0
+    assert "worse than guessing" in summary.explanation
+    assert "luck" not in summary.explanation.lower()
 
 
 def test_a_class_that_one_person_alone_has_counts_as_missed():
@@ -92,7 +97,14 @@ def test_too_little_data_says_what_to_record():
     assert (few.verdict, few.methods["voting"].accuracy) == ("too little data", 1)
     fewest = evaluated(examples_of(("ada", "aab")))
     assert (fewest.verdict, fewest.methods["voting"].accuracy) == ("too little data", None)
-    assert "6 more of 'a', 7 more of 'b'" in fewest.explanation
+    assert "4 more of 'a', 5 more of 'b'" in fewest.explanation
+
+
+def test_the_rank_test_does_not_contradict_the_verdict():
+    summary = evaluated(examples_of(("ada", "ab"), ("bo", "ab")))
+    assert (summary.verdict, summary.methods["voting"].accuracy) == ("too little data", 1)
+    assert summary.mann_whitney["majority"].outcome == 0
+    assert "constant guess" not in full_text(summary).split("Mann-Whitney")[1].split("\n\n")[0]
 
 
 def test_a_model_is_scored_by_its_own_answers_and_unmeasured_windows_are_unanswered():

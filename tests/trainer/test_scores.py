@@ -41,10 +41,11 @@ def test_the_interval_is_wider_where_people_disagree():
 
 def test_mann_whitney_gives_the_papers_z_for_ten_folds_that_do_not_overlap():
     worse = np.linspace(0.5, 0.6, 10)
-    assert mann_whitney(worse + 0.2, worse)[::2] == (pytest.approx(3.78, abs=0.01), 1)
+    better = mann_whitney(worse + 0.2, worse)
+    assert (better.z, better.outcome) == (pytest.approx(3.78, abs=0.01), 1)
     assert mann_whitney(worse, worse + 0.2).outcome == -1
     assert mann_whitney(worse, worse + 0.001).outcome == 0
-    assert mann_whitney(np.ones(5), np.ones(5)) == (0, 1, 0)
+    assert mann_whitney(np.ones(5), np.ones(5)).p == 1
 
 
 def test_a_tables_groups_count_for_more_than_one_trial_only_if_many_agree():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from breathwise import InputError
 from breathwise.features import FEATURES
 from breathwise.trainer.data.from_tables import examples_from_tables
-from breathwise.trainer.tables import read_table
+from breathwise.trainer.data.tables import read_table
 
 KEEL = """@relation weather
 @Attribute warmth real[0.0, 40.0]

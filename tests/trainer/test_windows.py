@@ -1,5 +1,6 @@
 from dataclasses import replace
 from functools import partial
+from itertools import count
 
 import numpy as np
 import pytest
@@ -8,14 +9,21 @@ from breathwise import InputError
 from breathwise.features import FEATURES, FeatureSettings, Pipeline, replay
 from breathwise.sensor.samples import LabelSpan, Samples, StoredBaseline
 from breathwise.sensor.simulator import ChestDisplacement, Scene
-from breathwise.trainer.data.bins import Bins
-from breathwise.trainer.data.feature_choice import default_features
+from breathwise.status import Activity
 from breathwise.trainer.data.fingerprints import mostly_shared, signal_fingerprints
-from breathwise.trainer.data.from_recordings import examples_from_recordings, measure
+from breathwise.trainer.data.from_recordings import (
+    assemble,
+    default_features,
+    examples_from_recordings,
+    measure,
+)
 from breathwise.trainer.data.gathering import Skipped, open_recordings
-from breathwise.trainer.data.windows import SessionWindows, SpanWindows
+from breathwise.trainer.data.labels import Bins
+from breathwise.trainer.data.windows import Span, Windows
 from breathwise.trainer.simulated import simulated_recording
+from tests.support.paced import FASTER, paced
 
+SESSION_IDS = count()
 SCRIPT = [(Scene("calm", 82), {"arousal": "calm"}), (Scene("stressed", 80), {"arousal": "stressed"})]
 
 
@@ -34,6 +42,29 @@ def test_rows_are_the_daemons_features_of_windows_inside_one_label():
         assert examples.unmeasured["sim-0", label] == len(times_s) - len(rates)
     per_span = examples_from_recordings([recording()], features=["rate_mean_bpm"], per_span=True)
     assert per_span.rows[:, 0] == pytest.approx([examples.rows[examples.labels == x].mean() for x in inside])
+
+
+def test_no_window_that_holds_paced_breathing_gives_a_row(monkeypatch):
+    def with_exercise(*arguments):
+        for reading in replay(*arguments):
+            yield replace(reading, activity=Activity.EXERCISE) if 100 <= reading.t_s <= 120 else reading
+
+    monkeypatch.setattr("breathwise.trainer.data.windows.replay", with_exercise)
+    times_s = measure([paced({"calm": 12}, 1, seed=0, span_s=200)]).t_s.tolist()
+    assert times_s[:10] == [*range(60, 100, 5), 180, 185]
+
+
+def test_a_rare_activity_gives_no_rows_and_a_model_scores_only_in_its_own():
+    windows = measure([paced(FASTER, 6, seed=0)])
+    activity = np.where(windows.labels == "stressed", "talking", "quiet")
+    activity[0] = "asleep"
+    windows = replace(windows, activity=activity)
+    examples = assemble(windows, ["rate_mean_bpm"])
+    assert set(examples.windows.activity) == {"quiet", "talking"}
+    assert examples.notes == ("The model gives no label while someone is asleep. Windows left out: 1.",)
+    assert assemble(windows, ["rate_mean_bpm"], activities=["quiet"]).classes == ("calm",)
+    with pytest.raises(InputError, match="the person is asleep or quiet or talking"):
+        assemble(windows, ["rate_mean_bpm"], activities=["exercise"])
 
 
 def test_a_copy_counts_once_and_stays_simulated():
@@ -78,13 +109,15 @@ def test_fingerprints_survive_other_chunks_times_and_ends_but_tell_recordings_ap
 
 
 def session(person, n_spans=2, learned_under="calm", lacking=()):
-    values = np.array([[np.nan if name in lacking else 1.0 for name in FEATURES]])
-    return SessionWindows([SpanWindows("calm", person, "id", values)] * n_spans, frozenset({learned_under}))
+    values = np.array([[np.nan if name in lacking else 1.0 for name in FEATURES]] * n_spans)
+    spans = (Span(learned_under, person, str(next(SESSION_IDS)), taught_baseline=True),) * n_spans
+    columns = np.arange(n_spans), np.zeros(n_spans), np.full(n_spans, ""), values
+    return Windows(*columns, spans, sources=(), task="arousal", settings=FeatureSettings())
 
 
 def test_default_features_grow_with_the_data():
     def chosen(*sessions):
-        return set(default_features(sessions))
+        return set(default_features(Windows.join(sessions)))
 
     plain, many = {"rate_mean_bpm", "rate_sd_bpm", "unevenness"}, partial(session, n_spans=8)
     relative = {"rate_mean_rel", "rate_sd_rel", "unevenness_rel"}
@@ -124,7 +157,7 @@ def test_only_labelled_spans_are_replayed_and_give_the_rows_of_the_whole():
     examples = examples_from_recordings([logged], features=["rate_mean_bpm"])
     features_at = {each.t_s: each.features for each in replay(logged, FeatureSettings())}
     expected = [[features_at[t_s][name] for name in FEATURES] for t_s in examples.places["t_s"]]
-    np.testing.assert_allclose(examples.all_features, np.array(expected, float), atol=2e-3)
+    np.testing.assert_allclose(examples.windows.values, np.array(expected, float), atol=2e-3)
     assert 0 < sum(n_read) < len(whole) / 2
 
 

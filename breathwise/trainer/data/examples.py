@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from breathwise.arrays import Floats, Ints
 from breathwise.features import FeatureSettings
 from breathwise.models import Feature
-from breathwise.sensor.samples import Recording
-from breathwise.trainer.data.columns import Texts
-from breathwise.trainer.data.windows import SpanWindows
+from breathwise.trainer.data.fingerprints import Source
+from breathwise.trainer.data.labels import Texts
+from breathwise.trainer.data.windows import Windows
 
 Unit = Literal["people", "sessions", "spans", "groups", "rows"]
 Progress = Callable[[str], object]
@@ -22,25 +22,15 @@ Progress = Callable[[str], object]
 UNNAMED = "(unnamed)"
 
 
-@dataclass(frozen=True)
-class Source:
-    """A recording or a table that gave rows. A recording's `fingerprints` are of its labelled spans."""
-
-    name: str
-    id: str
-    fingerprints: frozenset[str]
-    simulated: bool
-    recording: Recording | None = None
-
-
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """`groupings` says, coarsest first, which rows belong together; the finest are taken as independent.
+    """What a learner is given: rows of the chosen features, from recordings or from feature tables.
 
+    `groupings` says, coarsest first, which rows belong together; the finest are taken as independent.
     `unmeasured` counts by (person, label) the labelled windows that gave no row, as when the person moved.
     `settings` is None for a feature table. `notes` holds what a reader of the scores should know.
-    `places` are columns that say where each row came from. Recordings also give the spans that the rows were
-    `cut_from`, each row with `all_features` of the catalogue, and the `person` if only theirs were asked for.
+    `places` are columns that say where each row came from. Recordings also give the same rows as
+    `windows`, with every feature of the catalogue.
     """
 
     task: str
@@ -55,9 +45,7 @@ class Examples:
     unmeasured: Mapping[tuple[str, str], int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     places: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    cut_from: tuple[SpanWindows, ...] = ()
-    all_features: Floats | None = None
-    person: str | None = None
+    windows: Windows | None = None
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
@@ -86,10 +74,9 @@ class Examples:
             rows=self.rows[rows],
             labels=self.labels[rows],
             groupings={unit: names[rows] for unit, names in self.groupings.items()},
-            all_features=None if self.all_features is None else self.all_features[rows],
+            windows=None if self.windows is None else replace(self.windows.take(rows), sources=()),
             sources=(),
             places={},
-            cut_from=(),
         )
 
     def codes(self, unit: Unit) -> Ints:

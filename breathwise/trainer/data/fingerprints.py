@@ -1,13 +1,14 @@
 """Recognising data by its content, whatever file it is in and wherever that file starts or ends."""
 
 from collections.abc import Iterable, Set
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from breathwise.arrays import Floats
-from breathwise.sensor.samples import Samples
+from breathwise.sensor.samples import Recording, Samples
 
 # This many changes in a row do not repeat in another recording by chance.
 RUN_LENGTH = 128
@@ -15,6 +16,17 @@ RUN_LENGTH = 128
 RUNS_PER_FINGERPRINT = 128
 # Model files store these hashes, so the recipe may never change.
 ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A recording or a table that gave rows. A recording's `fingerprints` are of its labelled spans."""
+
+    name: str
+    id: str
+    fingerprints: frozenset[str]
+    simulated: bool
+    recording: Recording | None = None
 
 
 class Fingerprinter:

@@ -11,9 +11,8 @@ from breathwise.sensor.folders import recording_files
 from breathwise.sensor.recording import DEFAULT_TASK, read_recordings
 from breathwise.sensor.recording.formats import format_of
 from breathwise.sensor.samples import Recording
-from breathwise.trainer.data.examples import Source
-from breathwise.trainer.data.fingerprints import mostly_shared
-from breathwise.trainer.data.windows import SessionWindows
+from breathwise.trainer.data.fingerprints import Source, mostly_shared
+from breathwise.trainer.data.windows import Windows
 
 HOW_TO_LABEL = (
     "label some with `breathwise guide` or `breathwise label`, or give a recording a `label` column"
@@ -24,22 +23,9 @@ class TooLittleData(InputError):
     """The files are sound, but too little in them is labelled."""
 
 
-@dataclass(frozen=True)
-class Measured:
-    windows: SessionWindows
-    source: Source
-    labelled_s: float
-
-    @classmethod
-    def of(cls, recording: Recording, windows: SessionWindows) -> "Measured":
-        fingerprints = frozenset().union(*(span.fingerprints for span in windows.spans))
-        source = Source(recording.source, recording.id, fingerprints, recording.simulated, recording)
-        return cls(windows, source, sum(span.end_s - span.start_s for span in recording.spans))
-
-
 @dataclass
 class Skipped:
-    """One bad file must not keep the others from being used."""
+    """The problems of the files that were passed over, since one bad file must not stop the others."""
 
     problems: list[str] = field(default_factory=list)
 
@@ -130,7 +116,7 @@ def _own_name(task: str, tasks: Sequence[str]) -> str:
 
 
 def labelled_for(task: str, recordings: Iterable[Recording]) -> list[Recording]:
-    """Those that have spans of the task, with these spans alone."""
+    """The recordings that have spans of the task, with these spans alone."""
     labelled = []
     for recording in recordings:
         own_name = _own_name(task, recording.tasks)
@@ -143,21 +129,24 @@ def labelled_for(task: str, recordings: Iterable[Recording]) -> list[Recording]:
     return labelled
 
 
-def each_once(measured: Iterable[Measured]) -> tuple[list[Measured], list[str]]:
+def each_once(recordings: Iterable[Windows]) -> tuple[list[Windows], list[str]]:
     """Of the copies of a recording keep the one with the most labelled time, and note the others."""
-    kept: list[Measured] = []
+    kept: list[Windows] = []
     notes = []
-    for new in sorted(measured, key=lambda each: (-each.labelled_s, each.source.id)):
-        index = next((i for i, old in enumerate(kept) if _is_copy(new.source, old.source)), None)
+    for windows in sorted(recordings, key=lambda each: (-_labelled_s(each), each.sources[0].id)):
+        (new,) = windows.sources
+        index = next((i for i, each in enumerate(kept) if _is_copy(new, each.sources[0])), None)
         if index is None:
-            kept.append(new)
+            kept.append(windows)
             continue
-        old = kept[index].source
-        notes.append(f"{new.source.name} holds the same signal as {old.name}, which counts once.")
-        kept[index] = replace(
-            kept[index], source=replace(old, simulated=old.simulated or new.source.simulated)
-        )
+        (old,) = kept[index].sources
+        notes.append(f"{new.name} holds the same signal as {old.name}, which counts once.")
+        kept[index] = replace(kept[index], sources=(replace(old, simulated=old.simulated or new.simulated),))
     return kept, notes
+
+
+def _labelled_s(windows: Windows) -> float:
+    return sum(span.extent_s[1] - span.extent_s[0] for span in windows.spans)
 
 
 def _is_copy(first: Source, second: Source) -> bool:

@@ -7,22 +7,25 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from breathwise.errors import InputError, describe_invalid
-from breathwise.features import FEATURE_VERSION, FeatureSettings
+from breathwise.features import FEATURE_SETS, FEATURE_VERSION, FeatureSettings
 from breathwise.messages.names import Name
 from breathwise.models import Feature, Model
 from breathwise.sensor.samples import Recording
+from breathwise.status import Activity
 from breathwise.terminal_text import printable
-from breathwise.trainer.data.bins import Bins
 from breathwise.trainer.data.examples import Examples, Progress
-from breathwise.trainer.data.feature_choice import expand_sets, require_known
-from breathwise.trainer.data.from_recordings import DEFAULT_SETTINGS, LabelledWindows, assemble, measure
+from breathwise.trainer.data.from_recordings import DEFAULT_SETTINGS, assemble, measure, require_known
 from breathwise.trainer.data.from_tables import examples_from_tables
 from breathwise.trainer.data.gathering import Skipped, open_recordings
+from breathwise.trainer.data.labels import Bins
 from breathwise.trainer.data.seen import knows_source
+from breathwise.trainer.data.windows import Windows
 
 
 @dataclass(frozen=True)
 class DataRequest:
+    """Files and folders, and how to read them. Labels that match `classes` are spelt as those are."""
+
     paths: Sequence[Path]
     task: str | None = None
     features: Sequence[str] | None = None
@@ -35,6 +38,7 @@ class DataRequest:
     person: str | None = None
     bins: Bins | None = None
     settings: FeatureSettings = DEFAULT_SETTINGS
+    classes: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for flag, name in (("--task", self.task), ("--person", self.person)):
@@ -47,11 +51,16 @@ class DataRequest:
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
-        return None if self.features is None else expand_sets(self.features)
+        """`features`, with each set replaced by its members."""
+        if self.features is None:
+            return None
+        return tuple(
+            dict.fromkeys(each for name in self.features for each in FEATURE_SETS.get(name, (name,)))
+        )
 
     def as_for(self, model: Model) -> "DataRequest":
         """The model's task and person, unless others were asked for, in windows that it can read."""
-        request = replace(self, task=self.task or model.manifest.task)
+        request = replace(self, task=self.task or model.manifest.task, classes=model.manifest.classes)
         if self.is_table:
             return request
         return replace(request, person=self.person or model.manifest.person, settings=_settings_of(model))
@@ -65,7 +74,7 @@ def load_examples(request: DataRequest, progress: Progress) -> Examples:
 
 def load_windows(
     request: DataRequest, progress: Progress, recordings: Sequence[Recording] | None = None
-) -> LabelledWindows:
+) -> Windows:
     """`recordings` that are open already stand in for the request's paths."""
     skipped = Skipped()
     recordings = recordings or open_recordings(request.paths, skipped, request.rate_hz, request.columns)
@@ -75,6 +84,7 @@ def load_windows(
         recordings,
         task=request.task,
         person=request.person,
+        classes=request.classes,
         bins=request.bins,
         settings=request.settings,
         skipped=skipped,
@@ -91,7 +101,10 @@ def load_unseen_examples(request: DataRequest, model: Model, progress: Progress)
         examples = _from_tables(request, manifest.feature_names, progress, manifest.features)
     else:
         require_known(manifest.feature_names)
-        examples = assemble(load_windows(request, progress), manifest.feature_names, request.per_span)
+        windows = load_windows(request, progress)
+        examples = assemble(
+            windows, manifest.feature_names, request.per_span, manifest.activities or list(Activity)
+        )
     if seen := [source.name for source in examples.sources if knows_source(model, source)]:
         raise InputError(
             f"model {model.id} was trained on {', '.join(dict.fromkeys(seen))}, so its score there would "
@@ -118,6 +131,7 @@ def _from_tables(
         task=request.task,
         features=features,
         coded_like=coded_like,
+        classes=request.classes,
         bins=request.bins,
         progress=progress,
     )

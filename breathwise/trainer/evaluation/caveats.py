@@ -5,10 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from breathwise.messages.names import is_same_person
+from breathwise.status import Activity
 from breathwise.trainer.data.examples import UNNAMED, Examples
 from breathwise.trainer.evaluation.trial import Trial
 from breathwise.trainer.missing_codes import missing_code_notes
 
+# Between two classes, in the share of their windows that an activity fills.
+TELLING_DIFFERENCE = 0.25
 SCOPE_BY_UNIT = {
     "sessions": "The scores hold for new sessions of the same people, not for someone new.",
     "spans": (
@@ -34,6 +37,7 @@ def caveats(examples: Examples, trial: Trial | None) -> Iterator[str]:
     for label in sorted({label for _, label in examples.unmeasured} - set(examples.classes)):
         yield f"No window of {label!r} was measured, so that class is left out."
     yield from missing_code_notes(examples.rows, [feature.name for feature in examples.features])
+    yield from _of_activities(examples)
     if trial is None:
         return
     if n_unfamiliar := trial.answers.unfamiliar.sum():
@@ -42,6 +46,21 @@ def caveats(examples: Examples, trial: Trial | None) -> Iterator[str]:
             "the model was trained on. They got no label, which counts as an error."
         )
     yield from _of_cross_validation(examples, trial) if trial.model is None else _of_model(examples, trial)
+
+
+def _of_activities(examples: Examples) -> Iterator[str]:
+    """Talking changes breathing more than any state does, so it can stand in for a label."""
+    if examples.windows is None:
+        return
+    for activity in (Activity.TALKING, Activity.ASLEEP):
+        is_so = examples.windows.activity == activity
+        shares = {label: is_so[examples.labels == label].mean() for label in examples.classes}
+        most, least = max(shares, key=shares.__getitem__), min(shares, key=shares.__getitem__)
+        if shares[most] - shares[least] >= TELLING_DIFFERENCE:
+            yield (
+                f"The person is {activity} in {shares[most]:.0%} of {most!r} and {shares[least]:.0%} of "
+                f"{least!r}, so a model may be detecting that, and not the state."
+            )
 
 
 def _of_cross_validation(examples: Examples, trial: Trial) -> Iterator[str]:

@@ -1,9 +1,9 @@
 """Scores of one method's answers. Classes are coded from 0, and a rejection counts as an error."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
+from pydantic import BaseModel
 from scipy import stats
 
 from breathwise.arrays import Bools, Floats, Ints
@@ -92,7 +92,7 @@ def _effective_count(weights: Floats, cells: Ints) -> float:
     return float(1 / np.sum(np.bincount(cells, weights) ** 2))
 
 
-class RankTest(NamedTuple):
+class RankTest(BaseModel):
     """`outcome` is 1 where the first method is significantly better, -1 where it is worse, else 0."""
 
     z: float
@@ -103,8 +103,8 @@ class RankTest(NamedTuple):
 def mann_whitney(first: Floats, second: Floats) -> RankTest:
     """Compare two methods' accuracies over folds, by the normal approximation with a correction for ties."""
     if np.ptp(np.concatenate([first, second])) == 0:
-        return RankTest(0.0, 1.0, 0)
+        return RankTest(z=0.0, p=1.0, outcome=0)
     test = stats.mannwhitneyu(first, second, method="asymptotic", use_continuity=False)
     sign = int(np.sign(test.statistic - len(first) * len(second) / 2))
     p = float(test.pvalue)
-    return RankTest(sign * float(stats.norm.isf(p / 2)), p, sign if p < SIGNIFICANCE else 0)
+    return RankTest(z=sign * float(stats.norm.isf(p / 2)), p=p, outcome=sign if p < SIGNIFICANCE else 0)

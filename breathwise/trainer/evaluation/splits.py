@@ -3,7 +3,6 @@
 import warnings
 from typing import NamedTuple
 
-import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
 from breathwise.arrays import Ints
@@ -33,11 +32,9 @@ def make_folds(examples: Examples, unit: Unit, n_folds: int, seed: int) -> list[
     with warnings.catch_warnings():
         # A class too rare for every fold is named in the evaluation's notes.
         warnings.filterwarnings("ignore", "The least populated class")
-        if unit == "rows":
-            splitter = StratifiedKFold(n_folds, shuffle=True, random_state=seed)
-            pairs = list(splitter.split(examples.rows, examples.labels))
-        else:
-            # The splitter's own shuffle loses the stratification before scikit-learn 1.8.
-            shuffled = np.random.default_rng(seed).permutation(units.max() + 1)[units]
-            pairs = list(StratifiedGroupKFold(n_folds).split(examples.rows, examples.labels, shuffled))
+        splitter = StratifiedKFold if unit == "rows" else StratifiedGroupKFold
+        groups = None if unit == "rows" else units
+        pairs = list(
+            splitter(n_folds, shuffle=True, random_state=seed).split(examples.rows, examples.labels, groups)
+        )
     return [Fold(train, test) for train, test in pairs if len(train) and len(test)]

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from breathwise.arrays import Ints
 from breathwise.trainer.data.examples import UNNAMED, Examples, Unit
 from breathwise.trainer.evaluation.caveats import caveats
-from breathwise.trainer.evaluation.scores import REJECT, Confusion, mann_whitney
+from breathwise.trainer.evaluation.scores import REJECT, Confusion, RankTest, mann_whitney
 from breathwise.trainer.evaluation.trial import Trial
 from breathwise.trainer.evaluation.verdict import Finding, advise, interval_of, judge
 
@@ -32,7 +32,7 @@ class MethodScores(BaseModel):
     confusion: list[list[int]] | None = None
 
 
-class Count(BaseModel):
+class RowCount(BaseModel):
     person: str
     label: str
     rows: int
@@ -45,12 +45,6 @@ class PersonScores(BaseModel):
     majority_accuracy: float
     accuracy: float
     balanced_accuracy: float
-
-
-class Comparison(BaseModel):
-    z: float
-    p: float
-    outcome: int
 
 
 class SweepPoint(BaseModel):
@@ -76,15 +70,20 @@ class Summary(BaseModel):
     n_folds: int | None = None
     n_rules: int | None = None
     rules_share: float | None = None
-    mann_whitney: dict[str, Comparison] = {}
+    mann_whitney: dict[str, RankTest] = {}
     sweep: list[SweepPoint] = []
     per_person: list[PersonScores] = []
     row_noun: str
-    counts: list[Count]
+    counts: list[RowCount]
 
     @property
     def beats_guessing(self) -> bool:
         return self.verdict == "better than guessing"
+
+    @property
+    def rank_tests(self) -> dict[str, RankTest]:
+        """Voting against its two parts. Against the constant guess there is the verdict."""
+        return {name: test for name, test in self.mann_whitney.items() if name != "majority"}
 
     @property
     def has_people(self) -> bool:
@@ -118,11 +117,11 @@ def summarise(examples: Examples, trial: Trial | None) -> Summary:
         methods=methods,
         row_noun=examples.row_noun,
         counts=_counts(examples),
-        **({} if trial is None else _details(examples, trial)),
+        **({} if trial is None else _details(examples, trial, verdict.finding)),
     )
 
 
-def _details(examples: Examples, trial: Trial) -> dict[str, Any]:
+def _details(examples: Examples, trial: Trial, finding: Finding) -> dict[str, Any]:
     return {
         "model": trial.model and trial.model.id,
         "held_out": trial.unit,
@@ -130,7 +129,7 @@ def _details(examples: Examples, trial: Trial) -> dict[str, Any]:
         "n_folds": None if trial.model else len(np.unique(trial.fold_of_row)),
         "n_rules": trial.n_rules,
         "rules_share": trial.answers.by_rules.mean(),
-        "mann_whitney": {} if trial.model else _compare(trial),
+        "mann_whitney": {} if trial.model else _compare(trial, finding),
         "sweep": list(_sweep(trial)) if trial.has_assistant else [],
         "per_person": list(_per_person(examples, trial)),
     }
@@ -165,22 +164,26 @@ def _score(examples: Examples, trial: Trial, answers: Ints) -> MethodScores:
     )
 
 
-def _counts(examples: Examples) -> list[Count]:
+def _counts(examples: Examples) -> list[RowCount]:
     rows = examples.counts()
     return [
-        Count(person=key[0], label=key[1], rows=rows[key], unmeasured=examples.unmeasured.get(key, 0))
+        RowCount(person=key[0], label=key[1], rows=rows[key], unmeasured=examples.unmeasured.get(key, 0))
         for key in sorted({*rows, *examples.unmeasured}, key=lambda key: (_natural_order(key[0]), key))
     ]
 
 
-def _compare(trial: Trial) -> dict[str, Comparison]:
-    """Voting against each other method, by their accuracies in the folds."""
+def _compare(trial: Trial, finding: Finding) -> dict[str, RankTest]:
+    """Voting against each other method, by their accuracies in the folds, as in the voting paper."""
     by_fold = {
         name: np.bincount(trial.fold_of_row, answers == trial.truth) / np.bincount(trial.fold_of_row)
         for name, answers in _by_method(trial).items()
     }
     voting = by_fold.pop("voting")
-    return {name: Comparison(**mann_whitney(voting, other)._asdict()) for name, other in by_fold.items()}
+    tests = {name: mann_whitney(voting, other) for name, other in by_fold.items()}
+    # Folds share training rows, and plain accuracy favours the larger class. So whether voting beats guessing
+    # is for the verdict alone to say.
+    tests["majority"].outcome = int(finding == "better than guessing")
+    return tests
 
 
 def _sweep(trial: Trial) -> Iterator[SweepPoint]:

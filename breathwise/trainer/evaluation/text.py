@@ -61,7 +61,7 @@ def _data(summary: Summary) -> Iterator[str]:
     totals = [sum(column) for column in zip(*by_person.values(), strict=True)]
     yield from _table([*rows, ["all", *totals, sum(totals)]])
     if summary.n_unmeasured:
-        yield f"  {summary.n_unmeasured:,} more were not measured (movement, no signal or no baseline yet)."
+        yield f"  {summary.n_unmeasured:,} more are left out, as for movement, no signal or no baseline yet."
 
 
 def _scores(summary: Summary) -> Iterator[str]:
@@ -111,11 +111,11 @@ def _people(summary: Summary) -> Iterator[str]:
 
 
 def _comparisons(summary: Summary) -> Iterator[str]:
-    if summary.mann_whitney:
+    if summary.rank_tests:
         yield "Voting's accuracy in the folds, by the Mann-Whitney test"
         rows = [
             [METHOD_WORDS[name], f"{test.z:z.2f}", f"{test.p:.3f}", OUTCOME_WORDS[test.outcome]]
-            for name, test in summary.mann_whitney.items()
+            for name, test in summary.rank_tests.items()
         ]
         yield from _table([["against", "z", "p", "voting is"], *rows])
 

@@ -5,11 +5,11 @@ import pytest
 from sklearn.model_selection import train_test_split
 
 from breathwise.models.rule_table import Rule, RuleTable
+from breathwise.trainer.data.tables import read_table
 from breathwise.trainer.farchd import mining, screening
 from breathwise.trainer.farchd.items import ALWAYS, Items
 from breathwise.trainer.farchd.mining import mine, plant_trees
 from breathwise.trainer.farchd.screening import mine_pool
-from breathwise.trainer.tables import read_table
 from breathwise.trainer.training_set import TrainingSet
 
 

@@ -1,21 +1,41 @@
-"""Ratings, such as 1 to 9, as classes."""
+"""Labels as classes: one spelling for each word, and bins for ratings such as 1 to 9."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from breathwise.errors import InputError
 from breathwise.messages.names import Name
+from breathwise.sensor.recording.labels import spelling_key
 from breathwise.sensor.samples import LabelSpan
-from breathwise.trainer.data.examples import Examples
+
+Texts = NDArray[np.str_]
 
 EXAMPLE = "write them like low=1..3,high=7..9"
 MAX_LABELS_NAMED = 8
+
+
+def word_key(name: str) -> str:
+    """The same for every spelling of a word. Single letters differ, since `a` and `A` may be two classes."""
+    return spelling_key(name) if len(name) > 1 else name
+
+
+def one_spelling(
+    names: Iterable[str], preferred: Iterable[str] = (), key: Callable[[str], str] = word_key
+) -> tuple[dict[str, str], list[str]]:
+    """Map each name to its `preferred` spelling, or else its commonest, with a note on each that changes."""
+    chosen = {key(name): name for name in preferred}
+    commonest_first = [name for name, _ in Counter(map(str, names)).most_common()]
+    spelling = {name: chosen.setdefault(key(name), name) for name in commonest_first}
+    notes = [f"{name!r} is counted as {usual!r}." for name, usual in spelling.items() if name != usual]
+    return spelling, notes
 
 
 class Bin(NamedTuple):
@@ -26,7 +46,7 @@ class Bin(NamedTuple):
 
 @dataclass(frozen=True)
 class Bins:
-    """Each holds both its ends, but an end that two share belongs to the upper one."""
+    """Ranges of ratings. Each holds both its ends, but a shared end belongs to the upper one."""
 
     text: str
     ascending: tuple[Bin, ...]
@@ -46,7 +66,9 @@ class Bins:
         try:
             rating = float(label.replace(",", "."))
         except ValueError:
-            return label if any(label == each.label for each in self.ascending) else None
+            return next(
+                (each.label for each in self.ascending if word_key(each.label) == word_key(label)), None
+            )
         return next(
             (each.label for each in reversed(self.ascending) if each.low <= rating <= each.high), None
         )
@@ -62,18 +84,6 @@ class Bins:
             else:
                 binned.append(replace(span, label=label))
         return tuple(binned)
-
-    def of_rows(self, examples: Examples) -> Examples:
-        ratings = examples.labels.tolist()
-        classes = np.array([self.class_of(rating) or "" for rating in ratings])
-        kept = np.flatnonzero(classes != "")
-        return replace(
-            examples.take(kept),
-            labels=classes[kept],
-            sources=examples.sources,
-            places={name: column[kept] for name, column in examples.places.items()},
-            notes=(*examples.notes, *self.notes_on(ratings)),
-        )
 
     def notes_on(self, labels: Iterable[str]) -> list[str]:
         """Say which labels are left out. Raises InputError if all are."""
