@@ -9,7 +9,7 @@ from breathwise.terminal_text import printable
 
 def result_text(result: Mapping[str, Any] | None) -> str:
     if result is None:
-        return "The device accepted the command. Its release does not say what came of it."
+        return "Done."
     span = span_text(result["from_time"], result["to_time"]) if result.get("to_time") else ""
     return printable(f"{result['summary']} {span and f'[{span}]'}".rstrip())
 

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from breathwise.cli.answers import result_text
 from breathwise.cli.options import EXISTING_FILE, NEW_FILE, broker_options
 from breathwise.errors import InputError
 from breathwise.terminal_text import printable
 
 if TYPE_CHECKING:
     from breathwise.messages.broker import BrokerSettings
-    from breathwise.messages.commands import SignedCommand
+    from breathwise.messages.commands import Command
+    from breathwise.messages.remote import CommandError, CommandResult
 
 
 @click.command()
@@ -52,7 +55,7 @@ def deploy(
     """
     from breathwise.messages import signing
     from breathwise.messages.commands import Revert
-    from breathwise.messages.fleet import rollback, send_signed
+    from breathwise.messages.fleet import rollback, send_to_each
     from breathwise.messages.remote import Remote
 
     if sum(map(bool, (model_file, rollback_task, new_key_path))) != 1:
@@ -67,31 +70,39 @@ def deploy(
         return
     if key_path is None and (model_file or to_all):
         raise InputError("devices take only signed models; give --key, or make one with --new-key FILE")
-    key = key_path and signing.load_key(key_path)
-    command, done = (
-        _deployment(model_file) if model_file else (rollback(str(rollback_task), person), "rolled back")
-    )
+    key = signing.load_key(key_path) if key_path else None
+    command: Command
+    if model_file:
+        command, done = _deployment(model_file)
+    elif key:
+        command, done = rollback(str(rollback_task), person), "rolled back"
+    else:
+        command, done = Revert.new(task=rollback_task, person=person), "rolled back"
     with Remote(broker) as remote:
-        chosen = None if to_all else devices or [remote.choose_device(None)]
-        if key:
-            acks = send_signed(remote, command, key, chosen)
-        else:
-            acks = remote.send_all(
-                {device: Revert.new(task=rollback_task, person=person) for device in chosen or ()}
-            )
-    for device, ack in acks.items():
-        told = f". {ack.result['summary']}" if ack.result else ""
-        click.echo(printable(f"{device}: {done + told if ack.ok else f'FAILED: {ack.error}'}"))
-    n_done = sum(ack.ok for ack in acks.values())
-    click.echo(f"{n_done} of {len(acks)} devices {done}.")
-    if key and any("trusted_keys" in ack.error for ack in acks.values() if ack.error):
+        chosen = devices if devices or to_all else [remote.choose_device(None)]
+        outcomes = send_to_each(remote, command, key, chosen)
+    failures = _report(outcomes, done)
+    if key and any("trusted_keys" in reason for reason in failures):
         flag = f"--trusted-key {signing.public_text(key)}"
         click.echo(f"To make a device trust {key_path}, restart it with {flag}", err=True)
-    if n_done < len(acks):
+    if failures:
         raise SystemExit(1)
 
 
-def _deployment(model_file: str) -> tuple[SignedCommand, str]:
+def _report(outcomes: Mapping[str, CommandResult | CommandError], done: str) -> list[str]:
+    """Print each device's outcome, and return the reasons of those that failed."""
+    failures = []
+    for device, outcome in outcomes.items():
+        if isinstance(outcome, InputError):
+            failures.append(outcome.reason)
+            click.echo(printable(f"{device}: FAILED: {outcome.reason}"))
+        else:
+            click.echo(printable(f"{device}: {done}. {result_text(outcome)}"))
+    click.echo(f"{len(outcomes) - len(failures)} of {len(outcomes)} devices {done}.")
+    return failures
+
+
+def _deployment(model_file: str) -> tuple[Command, str]:
     from breathwise.messages.fleet import deployment
     from breathwise.models import load_model
 

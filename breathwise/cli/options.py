@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Callback = Callable[..., Any]
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
-BROKER_KEYS = ("broker", "username", "password_file", "ca_file", "cert_file", "key_file")
+BROKER_KEYS = ("broker", "username", "password_file", "ca_file", "cert_file", "key_file", "topic_prefix")
 SECONDS_PER_UNIT = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 
 
@@ -65,29 +65,36 @@ def combine(*options: Callable[[Callback], Callback]) -> Callable[[Callback], Ca
     return decorate
 
 
+def _broker_flag(key: str, **attributes: Any) -> Callable[[Callback], Callback]:
+    return click.option(f"--{key.replace('_', '-')}", envvar=f"BREATHWISE_{key.upper()}", **attributes)
+
+
 broker_flags = combine(
-    click.option(
-        "--broker",
+    _broker_flag(
+        "broker",
         metavar="URL",
-        envvar="BREATHWISE_BROKER",
         help="mqtt://HOST:PORT, or mqtts:// for TLS.  [default: mqtt://localhost:1883]",
     ),
-    click.option("--username", envvar="BREATHWISE_USERNAME", help="The user at the broker."),
-    click.option(
-        "--password-file", type=EXISTING_FILE, help="Holds the password; or set BREATHWISE_PASSWORD."
-    ),
-    click.option("--ca-file", type=EXISTING_FILE, help="The authority that signed the broker's certificate."),
-    click.option("--cert-file", type=EXISTING_FILE, help="A client certificate."),
-    click.option("--key-file", type=EXISTING_FILE, help="The client certificate's private key."),
+    _broker_flag("username", help="The user at the broker."),
+    _broker_flag("password_file", type=EXISTING_FILE, help="Holds the password; or set BREATHWISE_PASSWORD."),
+    _broker_flag("ca_file", type=EXISTING_FILE, help="The authority that signed the broker's certificate."),
+    _broker_flag("cert_file", type=EXISTING_FILE, help="A client certificate."),
+    _broker_flag("key_file", type=EXISTING_FILE, help="The client certificate's private key."),
+    _broker_flag("topic_prefix", metavar="TOPIC", help="Begins every topic.  [default: breathwise]"),
 )
 
 
 # Each is named as its key in the configuration file, where the defaults live.
 daemon_flags = combine(
-    click.option("--port", help="A serial port, which `breathwise probe` finds, or socket://HOST:PORT."),
+    click.option(
+        "--port", help="A serial port, which `breathwise probe` finds, esphome://HOST or socket://HOST:PORT."
+    ),
+    click.option(
+        "--kit-key-file", type=EXISTING_FILE, help="Holds the kit's key; or set BREATHWISE_KIT_KEY."
+    ),
     click.option("--sensor", type=SensorKind(may_detect=True), help="[default: auto]"),
     click.option("--baud", type=int, help="[default: what the sensor speaks]"),
-    click.option("--device-id", metavar="ID", help="Names the device in topics.  [default: breathwise]"),
+    click.option("--device-id", metavar="ID", help="Names the device in topics.  [default: its own]"),
     click.option("--model", "models", metavar="FILE", multiple=True, help="One per task, or `starter`."),
     click.option("--person", metavar="NAME", help="Who is in front of the radar."),
     click.option("--log-sessions/--no-log-sessions", default=None, help="Keep raw samples.  [default: on]"),

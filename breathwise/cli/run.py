@@ -12,7 +12,7 @@ from breathwise.cli.options import EXISTING_FILE, broker_flags, daemon_flags, gi
 
 @click.command()
 @click.option(
-    "--config", "config_path", type=EXISTING_FILE, help="A TOML file of settings; flags win over it."
+    "--config", "config_path", type=EXISTING_FILE, help="A TOML file; flags and variables win over it."
 )
 @daemon_flags
 @click.option("--data-dir", type=click.Path(file_okay=False), help="[default: ~/.local/share/breathwise]")
@@ -20,6 +20,8 @@ from breathwise.cli.options import EXISTING_FILE, broker_flags, daemon_flags, gi
 @broker_flags
 def run(config_path: Path | None, **flags: Any) -> None:
     """Read a radar and publish breathing and predictions over MQTT.
+
+    Each setting can also be a variable, such as BREATHWISE_PORT.
 
     \b
     Example:

@@ -1,9 +1,14 @@
-"""The daemon's settings, from a TOML file and from flags of the same names."""
+"""The daemon's settings, from a TOML file, variables and flags of the same names."""
 
+import json
+import logging
+import os
+import secrets
 import tomllib
 from collections.abc import Mapping
+from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, ValidationError, field_validator
 
@@ -17,8 +22,15 @@ from breathwise.readings.steady import DEFAULT_HOLD_S
 from breathwise.sensor.protocols import AUTO, known_kind
 from breathwise.storage.folder import default_data_dir
 
+log = logging.getLogger(__name__)
+
 CONFIG_FORMAT = 1
-PATH_KEYS = ("data_dir", "password_file", "ca_file", "cert_file", "key_file")
+VARIABLE_PREFIX = "BREATHWISE_"
+# Releases up to 0.2.0 gave this id to every device that had none configured.
+FORMER_DEVICE_ID = "breathwise"
+PATH_KEYS = ("data_dir", "password_file", "ca_file", "cert_file", "key_file", "kit_key_file")
+LIST_KEYS = ("models", "trusted_keys")
+TABLE_KEYS = ("labels", "features")
 
 
 class DaemonConfig(BrokerSettings):
@@ -28,7 +40,9 @@ class DaemonConfig(BrokerSettings):
     sensor: Annotated[str, AfterValidator(known_kind)] = AUTO
     baud: int | None = Field(default=None, gt=0, le=4_000_000)
     wait_for_port: bool = False
-    device_id: DeviceId = "breathwise"
+    kit_key_file: Path | None = None
+    device_id: DeviceId = FORMER_DEVICE_ID
+    """Unless it is set, the daemon takes its data folder's own id; see `with_folder_id`."""
     data_dir: Path = Field(default_factory=default_data_dir)
     models: tuple[str, ...] = ()
     person: Name | None = None
@@ -53,18 +67,71 @@ class DaemonConfig(BrokerSettings):
             parse_public_text(key)
         return keys
 
+    def with_folder_id(self, folder_id: str) -> Self:
+        """Return these settings with the data folder's own device id, unless they set one."""
+        if "device_id" in self.model_fields_set:
+            return self
+        return self.model_copy(update={"device_id": folder_id})
 
-def load_config(path: Path | None, flags: Mapping[str, Any]) -> DaemonConfig:
-    """Flags win over the file. Paths in the file start from the file's folder."""
-    settings = {**(_read_file(path) if path else {}), **flags}
+
+def new_device_id() -> str:
+    """Make an id for a new data folder, which no other device on its broker is likely to have."""
+    return f"radar-{secrets.token_hex(3)}"
+
+
+def load_config(
+    path: Path | None, flags: Mapping[str, Any], variables: Mapping[str, str] = os.environ
+) -> DaemonConfig:
+    """Flags win over variables, and variables over the file. Paths in the file start from its folder."""
+    from_variables = {key: value for key, value in _read_variables(variables).items() if key not in flags}
+    settings = {**(_read_file(path) if path else {}), **from_variables, **flags}
     if "port" not in settings:
-        raise InputError("no port is set; give --port, which `breathwise probe` helps to find")
+        raise InputError("no port is set; give --port or BREATHWISE_PORT; `breathwise probe` finds it")
     try:
         return DaemonConfig.model_validate(settings)
     except ValidationError as error:
-        raise InputError(
-            f"wrong setting{f' with {path}' if path else ''}: {describe_invalid(error)}"
-        ) from error
+        wrong_keys = {str(problem["loc"][0]) for problem in error.errors() if problem["loc"]}
+        sources = [_variable_for(key) for key in sorted(wrong_keys & from_variables.keys())]
+        if path and not (sources and wrong_keys <= from_variables.keys()):
+            sources.append(str(path))
+        place = f" with {', '.join(sources)}" if sources else ""
+        raise InputError(f"wrong setting{place}: {describe_invalid(error)}") from error
+
+
+def _variable_for(key: str) -> str:
+    return VARIABLE_PREFIX + key.upper()
+
+
+def _read_variables(variables: Mapping[str, str]) -> dict[str, Any]:
+    """An empty variable counts as unset, since that is how a compose file passes on one that is."""
+    key_by_variable = {_variable_for(key): key for key in DaemonConfig.model_fields}
+    for unknown in variables.keys() - key_by_variable.keys():
+        # Others with the prefix hold secrets or serve other commands, so only a near miss is a mistake.
+        if unknown.startswith(VARIABLE_PREFIX):
+            key = unknown.removeprefix(VARIABLE_PREFIX).lower()
+            for meant in get_close_matches(key, DaemonConfig.model_fields, n=1, cutoff=0.85):
+                log.warning(
+                    "%s is no setting, and is ignored; did you mean %s?", unknown, _variable_for(meant)
+                )
+    return {
+        key: _parse_variable(key, text)
+        for variable, key in key_by_variable.items()
+        if (text := variables.get(variable, "").strip())
+    }
+
+
+def _parse_variable(key: str, text: str) -> object:
+    """Numbers and switches stay text, which pydantic converts."""
+    if key in PATH_KEYS:
+        return Path(text).expanduser()
+    if key in LIST_KEYS and not text.startswith("["):
+        return [each.strip() for each in text.split(",") if each.strip()]
+    if key in LIST_KEYS + TABLE_KEYS:
+        try:
+            return json.loads(text)
+        except ValueError as error:
+            raise InputError(f"{_variable_for(key)} is not valid JSON: {error}") from error
+    return text
 
 
 def _read_file(path: Path) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""How to reach a broker and prove who we are."""
+"""How to reach a broker, prove who we are, and find a device's topics there."""
 
 import os
 import ssl
@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, field_validator, model_validator
 
 from breathwise.errors import InputError
+from breathwise.messages.topics import DEFAULT_PREFIX, TopicPrefix, Topics
 
 PASSWORD_VARIABLE = "BREATHWISE_PASSWORD"
 PORT_BY_SCHEME = {"mqtt": 1883, "mqtts": 8883}
@@ -26,6 +27,7 @@ class BrokerSettings(BaseModel):
     ca_file: Path | None = None
     cert_file: Path | None = None
     key_file: Path | None = None
+    topic_prefix: TopicPrefix = DEFAULT_PREFIX
 
     @field_validator("broker")
     @classmethod
@@ -52,6 +54,10 @@ class BrokerSettings(BaseModel):
         if self.password_file and not self.username:
             raise ValueError("password_file needs username")
         return self
+
+    @property
+    def topics(self) -> Topics:
+        return Topics(self.topic_prefix)
 
     @property
     def uses_tls(self) -> bool:

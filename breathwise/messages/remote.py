@@ -1,10 +1,13 @@
-"""A blocking MQTT client for short-lived programs: listen to devices and send them commands."""
+"""The one client of devices: it finds them, hears them and sends them commands."""
 
+import math
+import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from queue import Empty, SimpleQueue
-from typing import Any, Self, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple, Self, TypeVar
 
 from pydantic import ValidationError
 
@@ -12,33 +15,65 @@ from breathwise.errors import InputError
 from breathwise.messages.broker import BrokerSettings
 from breathwise.messages.commands import AskClock, Command
 from breathwise.messages.connection import (
+    BrokerLink,
     Connected,
     Connection,
     ConnectionEvent,
+    Delivered,
     Disconnected,
-    Link,
     Message,
     Refused,
     explain_refused_filters,
 )
-from breathwise.messages.reports import Ack, Health, Report
+from breathwise.messages.part import Report
+from breathwise.messages.reports import Ack, Health
 from breathwise.messages.results import DeviceClock
-from breathwise.messages.topics import COMMAND_PREFIX, ONLINE, address_of, topic
+from breathwise.messages.topics import COMMAND_PREFIX, OFFLINE, ONLINE, topic
 
-CONNECT_TIMEOUT_S = 20.0
+BROKER_TIMEOUT_S = 20.0
 ANSWER_TIMEOUT_S = Command.patience_s
 # A command that starts at its deadline has this long to finish and be answered.
 ACK_ALLOWANCE_S = 3.0
 # MQTT does not say when the retained messages are through, so a quiet spell has to.
-ROLL_CALL_QUIET_S = 0.7
+RETAINED_QUIET_S = 0.7
 ROLL_CALL_LIMIT_S = 10.0
+# Within this time a device publishes a `state`, at the usual step of 5 s.
+STATE_WAIT_S = 6.0
+MAX_DEVICES = 1000
+MAX_UNANSWERED_COMMANDS = 32
+# Behind a pager nobody may read for hours; beyond this, the oldest events are dropped.
+MAX_UNREAD_EVENTS = 1000
+RETAINED_LEAVES = ("availability", "health")
+NOTHING_DONE = "nothing was done"
 
 AnyReport = TypeVar("AnyReport", bound=Report)
-Seal = Callable[[Any, str], Command]
+CommandResult = dict[str, Any] | None
+Seal = Callable[[Any], Command]
+
+
+class Heard(NamedTuple):
+    """A message from a device. If it was retained, it may be of any age."""
+
+    device: str
+    leaf: str
+    payload: bytes
+    retain: bool = False
+
+
+RemoteEvent = Connected | Disconnected | Heard
+
+
+class CommandError(InputError):
+    """Why a command was not carried out or, if `is_uncertain`, is not known to have been."""
+
+    def __init__(self, device: str, reason: str, *, is_uncertain: bool = False) -> None:
+        super().__init__(f"{device}: {reason}")
+        self.reason = reason
+        self.is_uncertain = is_uncertain
 
 
 def parse_report(kind: type[AnyReport], payload: bytes) -> AnyReport | None:
-    """None for whatever else was published on the topic."""
+    """Return None for whatever else was published on the topic."""
     try:
         return kind.model_validate_json(payload)
     except ValidationError:
@@ -49,57 +84,107 @@ def command_message(device: str, command: Command) -> Message:
     return Message(topic(device, COMMAND_PREFIX + command.name), command.to_bytes())
 
 
-def _silence(command: Command, *, was_sent: bool) -> Ack:
-    outcome = "it may have been carried out, but will not be from now on" if was_sent else "nothing was done"
-    outcome = "check that this device is online" if command.is_question else outcome
-    return Ack(id=command.id, ok=False, error=f"the device did not answer in time; {outcome}")
-
-
 class Remote:
-    """Use it in a `with` block. It hears `leaves` from every device, beside what commands need."""
+    """Hears `availability`, `health` and `leaves` from one `device` or from all. Any thread may call it.
 
-    def __init__(self, settings: BrokerSettings, leaves: Sequence[str] = ()) -> None:
-        self._broker = settings.broker
-        self._events: SimpleQueue[ConnectionEvent] = SimpleQueue()
-        filters = [topic(None, leaf) for leaf in ("availability", "health", "ack", *leaves)]
-        self._connection = Connection(settings, filters, self._events.put)
-        self._link: Link | None = None
-        self._unread: deque[Message] = deque()
-        self._online: set[str] = set()
+    A `with` block needs the broker to be there; `start` and `close` wait for it. Events are read from
+    `events`, or handed to `on_event` on the connection's thread, where it must not block.
+    """
+
+    def __init__(
+        self,
+        settings: BrokerSettings,
+        leaves: Sequence[str] = (),
+        *,
+        device: str | None = None,
+        on_event: Callable[[RemoteEvent], object] | None = None,
+    ) -> None:
+        self.broker = settings.broker
+        self.link: BrokerLink | None = None
+        self._topics = settings.topics
+        self._device = device
+        self._on_event = on_event
+        filters = [self._topics.of(device, leaf) for leaf in (*RETAINED_LEAVES, "ack", *leaves)]
+        self._connection = Connection(settings, filters, self._hear)
+        self._senders = ThreadPoolExecutor(MAX_UNANSWERED_COMMANDS, thread_name_prefix="command")
+        self._room = threading.Semaphore(MAX_UNANSWERED_COMMANDS)
+        # It guards all below. paho reports under a lock of its own, so never publish while holding it.
+        self._news = threading.Condition()
+        self._is_closed = False
+        self._outage: Disconnected | None = None
+        self._unread: deque[RemoteEvent] = deque(maxlen=MAX_UNREAD_EVENTS)
+        self._availability: dict[str, bytes] = {}
         self._health: dict[str, Health] = {}
+        self._asked_by_name: set[str] = set()
+        self._last_retained_s = -math.inf
+        self._listeners: dict[object, list[ConnectionEvent]] = {}
+
+    def start(self) -> None:
+        self._connection.start()
+
+    def close(self) -> None:
+        with self._news:
+            self._is_closed = True
+            self._news.notify_all()
+        self._connection.close()
+        self._senders.shutdown(wait=False)
 
     def __enter__(self) -> Self:
-        self._connection.start()
-        try:
-            first = self._events.get(timeout=CONNECT_TIMEOUT_S)
-        except Empty:
-            first = Disconnected(f"{self._broker}: the broker does not answer")
-        if isinstance(first, Disconnected):
-            self._connection.close()
-            raise InputError(first.reason)
-        self._note(first)
+        self.start()
+        self._wait_for(lambda: self.link or self._outage, time.monotonic() + BROKER_TIMEOUT_S)
+        if self.link is None:
+            reason = self._outage.reason if self._outage else f"{self.broker}: the broker does not answer"
+            self.close()
+            raise InputError(reason)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._connection.close()
+        self.close()
 
-    def roll_call(self) -> dict[str, Health]:
-        """The health of each device that is online."""
-        self._require_hearing("availability", "health")
-        limit_s = time.monotonic() + ROLL_CALL_LIMIT_S
-        quiet_at_s = time.monotonic() + ROLL_CALL_QUIET_S
-        while (message := self._receive(min(quiet_at_s, limit_s))) is not None:
-            if isinstance(message, Message) and message.retain:
-                quiet_at_s = time.monotonic() + ROLL_CALL_QUIET_S
-        return {device: self._health[device] for device in sorted(self._online & self._health.keys())}
+    def events(self, until_s: float = math.inf) -> Iterator[RemoteEvent]:
+        """Yield what has happened since the start, and then what happens until a monotonic time."""
+        while self._wait_for(lambda: self._unread, until_s):
+            yield self._unread.popleft()
+
+    def listen(self, device: str, leaf: str, kind: type[AnyReport], patience_s: float) -> Iterator[AnyReport]:
+        """Yield one device's reports on one topic, until none has come for `patience_s`."""
+        self.require_hearing(leaf)
+        while True:
+            heard = (each for each in self.events(time.monotonic() + patience_s) if isinstance(each, Heard))
+            payloads = (each.payload for each in heard if (each.device, each.leaf) == (device, leaf))
+            report = next(filter(None, (parse_report(kind, payload) for payload in payloads)), None)
+            if report is None:
+                return
+            yield report
+
+    def require_hearing(self, *leaves: str) -> None:
+        filters = [self._topics.of(self._device, leaf) for leaf in leaves]
+        if refused := [each for each in filters if each in self._live_link().refused_filters]:
+            raise InputError(f"{self.broker}: {explain_refused_filters(refused)}")
+
+    def roll_call(self, wanted: Sequence[str] = ()) -> dict[str, Health]:
+        """Return the health of each device that is online, early if all that are `wanted` are."""
+        self.require_hearing(*RETAINED_LEAVES)
+        for device in wanted:
+            self._ask_by_name(device)
+        self._await_retained(lambda: wanted and self._online().keys() >= set(wanted))
+        if not wanted and self._last_retained_s == -math.inf:
+            # Some brokers give a wildcard no retained messages, so devices must be known by their voice.
+            self._live_link().subscribe([self._topics.of(self._device, "state")])
+            self._wait_for(lambda: False, time.monotonic() + STATE_WAIT_S)
+            self._await_retained(lambda: False)
+        with self._news:
+            return self._online()
 
     def choose_device(self, wanted: str | None) -> str:
-        """The wanted device, else the only one that is online."""
-        online = list(self.roll_call())
-        if not online:
-            raise InputError(f"no device is online at {self._broker}; start one with: breathwise run")
+        """Return the wanted device, else the only one that is online."""
+        online = list(self.roll_call([] if wanted is None else [wanted]))
         if wanted in online:
             return wanted
+        if not online:
+            place = f"{self.broker} under {self._topics.prefix}/"
+            subject = "no device is" if wanted is None else f"{wanted!r} is not"
+            raise InputError(f"{subject} online at {place}; start it with: breathwise run")
         if wanted is not None:
             raise InputError(f"{wanted!r} is not online; give --device one of: {', '.join(online)}")
         if len(online) > 1:
@@ -107,100 +192,219 @@ class Remote:
         return online[0]
 
     def health_of(self, device: str) -> Health:
-        """The newest health heard from a device that the roll call found."""
+        """Return the newest health heard from a device that the roll call found."""
         return self._health[device]
 
-    def send(self, device: str, command: Command) -> dict[str, Any] | None:
-        """Have one device carry out a command, and give its result or raise its reason for refusing."""
-        ack = self.send_all({device: command})[device]
+    def send(
+        self, device: str, command: Command, deadline_s: float = math.inf, seal: Seal = lambda each: each
+    ) -> CommandResult:
+        """Have a device carry out a command, and return its result or raise CommandError.
+
+        This gives up at the monotonic `deadline_s`, or after the command's own patience, and the device does
+        not start on the command after that. `seal` gets the command in its final form, to sign it.
+        """
+        deadline_s = min(deadline_s, time.monotonic() + command.patience_s)
+        if command.is_question:
+            return self._exchange(device, command, deadline_s)
+        start_by_s = deadline_s - ACK_ALLOWANCE_S
+        clock = self._exchange(device, AskClock.new(), start_by_s)
+        try:
+            lead_s = DeviceClock.model_validate(clock).clock_s - time.monotonic()
+        except ValidationError as error:
+            raise CommandError(device, f"the device did not tell its clock; {NOTHING_DONE}") from error
+        command = seal(command.model_copy(update={"deadline_s": start_by_s + lead_s}))
+        return self._exchange(device, command, deadline_s)
+
+    def submit(
+        self, device: str, command: Command, deadline_s: float = math.inf, seal: Seal = lambda each: each
+    ) -> Future[CommandResult]:
+        """Do as `send` does, without blocking. An event loop awaits it through `asyncio.wrap_future`."""
+        if not self._room.acquire(blocking=False):
+            raise CommandError(device, "too many commands are waiting for an answer")
+
+        def send_and_make_room() -> CommandResult:
+            try:
+                return self.send(device, command, deadline_s, seal)
+            finally:
+                self._room.release()
+
+        outcome = self._senders.submit(send_and_make_room)
+        outcome.add_done_callback(lambda done: done.cancelled() and self._room.release())
+        return outcome
+
+    def nudge(self, device: str, question: Command) -> None:
+        """Send a question whose answer does not matter, if the broker is there."""
+        if link := self.link:
+            link.publish(self._command_message(device, question))
+
+    def retained(self, exact_topic: str) -> bytes:
+        """Return what the broker retains on any one topic, which is empty if it retains nothing."""
+        link, is_answered = self._live_link(), threading.Event()
+        with self._listening() as events:
+            link.subscribe([exact_topic], is_answered.set)
+            if not is_answered.wait(BROKER_TIMEOUT_S):
+                raise InputError(f"{self.broker}: the broker does not answer")
+            if exact_topic in link.refused_filters:
+                raise InputError(f"{self.broker}: {explain_refused_filters([exact_topic])}")
+
+            def payloads() -> list[bytes]:
+                messages = (event for event in events if isinstance(event, Message))
+                return [each.payload for each in messages if each.retain and each.topic == exact_topic]
+
+            self._wait_for(payloads, time.monotonic() + RETAINED_QUIET_S)
+            return b"".join(payloads()[-1:])
+
+    def retain(self, exact_topic: str, payload: bytes) -> None:
+        """Replace what the broker retains on a topic, and check that it has. An empty payload clears it."""
+        with self._listening() as events:
+            number = self._live_link().publish(Message(exact_topic, payload, retain=True))
+            self._wait_for(lambda: _answer_to(number, events), time.monotonic() + BROKER_TIMEOUT_S)
+            if isinstance(refusal := _answer_to(number, events), Refused):
+                raise InputError(f"{self.broker}: {refusal.explain(exact_topic)}")
+        if self.retained(exact_topic) != payload:
+            raise InputError(f"{self.broker}: the broker did not change {exact_topic}; check its access list")
+
+    def _exchange(self, device: str, command: Command, deadline_s: float) -> CommandResult:
+        link = self.link
+        if link is None:
+            raise CommandError(device, f"the broker is out of reach; {NOTHING_DONE}")
+        if (ack_filter := self._topics.of(self._device, "ack")) in link.refused_filters:
+            raise CommandError(device, explain_refused_filters([ack_filter]))
+        if self._availability.get(device) == OFFLINE:
+            raise CommandError(device, f"the device is offline; {NOTHING_DONE}")
+        if time.monotonic() >= deadline_s:
+            raise CommandError(device, f"the command came too late; {NOTHING_DONE}")
+        ack = self._publish_and_await_ack(link, device, command, deadline_s)
+        if ack is None:
+            outcome = (
+                NOTHING_DONE if command.is_question else "it may have done this, but will not from now on"
+            )
+            reason = f"the device did not answer in time; {outcome}"
+            raise CommandError(device, reason, is_uncertain=not command.is_question)
         if not ack.ok:
-            raise InputError(f"{device}: {ack.error}")
+            raise CommandError(device, ack.error or "the device refused")
         return ack.result
 
-    def send_all(
-        self, commands: Mapping[str, Command], seal: Seal = lambda command, _: command
-    ) -> dict[str, Ack]:
-        """Each device's answer. A command bears a deadline, so it does not run once we have given up.
-
-        `seal` gets each command in its final form, to sign it.
-        """
-        ready = {device: command for device, command in commands.items() if command.is_question}
-        clocks = self._exchange({device: AskClock.new() for device in commands.keys() - ready.keys()})
-        for device, ack in clocks.items():
-            # Release 0.1.0 refuses the question, and would refuse a deadline too.
-            command = commands[device]
-            if ack.result is not None:
-                deadline_s = (
-                    DeviceClock.model_validate(ack.result).clock_s + command.patience_s - ACK_ALLOWANCE_S
-                )
-                command = command.model_copy(update={"deadline_s": deadline_s})
-            ready[device] = seal(command, device)
-        acks = self._exchange(ready)
-        return {
-            device: acks.get(device) or _silence(command, was_sent=device in ready)
-            for device, command in commands.items()
-        }
-
-    def _exchange(self, commands: Mapping[str, Command]) -> dict[str, Ack]:
-        """The answers that come in time."""
-        if self._link is None:
-            raise InputError(f"{self._broker}: the connection was lost")
-        self._require_hearing("ack")
-        messages = {device: command_message(device, command) for device, command in commands.items()}
-        device_by_number = {self._link.publish(message): device for device, message in messages.items()}
-        acks: dict[str, Ack] = {}
-        deadline_s = time.monotonic() + max((command.patience_s for command in commands.values()), default=0)
-        while len(acks) < len(commands) and (message := self._receive(deadline_s)):
-            if isinstance(message, Refused):
-                if refused := device_by_number.get(message.number):
-                    error = message.explain(messages[refused].topic)
-                    acks[refused] = Ack(id=commands[refused].id, ok=False, error=error)
-                continue
-            device, leaf = address_of(message.topic)
-            ack = parse_report(Ack, message.payload) if leaf == "ack" else None
-            if ack is None:
-                self._unread.append(message)
-            elif device in commands and ack.id == commands[device].id:
-                acks.setdefault(device, ack)
-        return acks
-
-    def listen(self, device: str, leaf: str, kind: type[AnyReport], patience_s: float) -> Iterator[AnyReport]:
-        """One device's reports on one topic, until none has come for `patience_s`."""
-        self._require_hearing(leaf)
-        wanted = topic(device, leaf)
-        deadline_s = time.monotonic() + patience_s
-        while message := self._unread.popleft() if self._unread else self._receive(deadline_s):
-            if isinstance(message, Refused) or message.topic != wanted:
-                continue
-            if report := parse_report(kind, message.payload):
-                yield report
-                deadline_s = time.monotonic() + patience_s
-
-    def _require_hearing(self, *leaves: str) -> None:
-        all_refused = self._link.refused_filters if self._link else ()
-        if refused := [topic(None, leaf) for leaf in leaves if topic(None, leaf) in all_refused]:
-            raise InputError(f"{self._broker}: {explain_refused_filters(refused)}")
-
-    def _receive(self, deadline_s: float) -> Message | Refused | None:
-        while (left_s := deadline_s - time.monotonic()) > 0:
-            try:
-                event = self._events.get(timeout=left_s)
-            except Empty:
-                break
-            self._note(event)
-            if isinstance(event, Message | Refused):
-                return event
+    def _publish_and_await_ack(
+        self, link: BrokerLink, device: str, command: Command, deadline_s: float
+    ) -> Ack | None:
+        message, ack_topic = self._command_message(device, command), self._topics.of(device, "ack")
+        with self._listening() as events:
+            unanswered_number: int | None = link.publish(message)
+            while self._wait_for(lambda: events, deadline_s):
+                match event := events.pop(0):
+                    case Message() if event.topic == ack_topic:
+                        if (ack := parse_report(Ack, event.payload)) and ack.id == command.id:
+                            return ack
+                    case Refused() if event.number == unanswered_number:
+                        raise CommandError(device, f"{event.explain(message.topic)}. Nothing was done")
+                    case Delivered() if event.number == unanswered_number:
+                        unanswered_number = None
+                    case Disconnected() if event.objection and unanswered_number is not None:
+                        raise CommandError(device, f"the broker hung up on the command {event.objection}")
+                    case Disconnected():
+                        # The next connection numbers its messages afresh, and may yet bring the answer.
+                        unanswered_number = None
         return None
 
-    def _note(self, event: ConnectionEvent) -> None:
+    def _command_message(self, device: str, command: Command) -> Message:
+        return Message(self._topics.of(device, COMMAND_PREFIX + command.name), command.to_bytes())
+
+    def _live_link(self) -> BrokerLink:
+        if link := self.link:
+            return link
+        raise InputError(f"{self.broker}: the connection was lost")
+
+    def _online(self) -> dict[str, Health]:
+        return {
+            name: self._health[name]
+            for name in sorted(self._health)
+            if self._availability.get(name) == ONLINE
+        }
+
+    def _ask_by_name(self, device: str) -> None:
+        """Subscribe without a wildcard, for which every broker hands over what it retains."""
+        filters = [self._topics.of(device, leaf) for leaf in RETAINED_LEAVES]
+        if (
+            (link := self.link)
+            and device not in self._asked_by_name
+            and len(self._asked_by_name) < MAX_DEVICES
+        ):
+            self._asked_by_name.add(device)
+            link.subscribe(filters)
+
+    def _await_retained(self, is_enough: Callable[[], object]) -> None:
+        began_s = time.monotonic()
+        while True:
+            quiet_at_s = max(began_s, self._last_retained_s) + RETAINED_QUIET_S
+            until_s = min(quiet_at_s, began_s + ROLL_CALL_LIMIT_S)
+            if time.monotonic() >= until_s or self._wait_for(is_enough, until_s):
+                return
+
+    def _wait_for(self, condition: Callable[[], object], until_s: float) -> bool:
+        timeout_s = None if until_s == math.inf else until_s - time.monotonic()
+        with self._news:
+            self._news.wait_for(lambda: self._is_closed or condition(), timeout_s)
+            return bool(condition())
+
+    @contextmanager
+    def _listening(self) -> Iterator[list[ConnectionEvent]]:
+        """Give a list to which each event of the connection is added, for as long as the block lasts."""
+        key = object()
+        with self._news:
+            events = self._listeners[key] = []
+        try:
+            yield events
+        finally:
+            with self._news:
+                del self._listeners[key]
+
+    def _hear(self, event: ConnectionEvent) -> None:
+        with self._news:
+            for events in self._listeners.values():
+                events.append(event)
+            news = self._note(event)
+            if news and not self._on_event:
+                self._unread.append(news)
+            self._news.notify_all()
+        if isinstance(news, Heard) and not news.retain and news.device not in self._availability:
+            # Nothing is asked where a stranger's topic holds what no device id may.
+            with suppress(InputError):
+                self._ask_by_name(news.device)
+        if news and self._on_event and not self._is_closed:
+            self._on_event(news)
+
+    def _note(self, event: ConnectionEvent) -> RemoteEvent | None:
+        """Bring what is known up to date, and return the event as callers get it."""
         match event:
-            case Connected(link):
-                self._link = link
+            case Connected():
+                self.link = event.link
+                return event
             case Disconnected():
-                self._link = None
-            case Message():
-                device, leaf = address_of(event.topic)
-                if leaf == "availability":
-                    (self._online.add if event.payload == ONLINE else self._online.discard)(device)
-                elif leaf == "health" and (health := parse_report(Health, event.payload)):
-                    self._health[device] = health
+                self.link, self._outage = None, event
+                self._availability.clear()
+                self._asked_by_name.clear()
+                return event
+            case Message() if event.topic.startswith(f"{self._topics.prefix}/"):
+                heard = Heard(*self._topics.address(event.topic), event.payload, event.retain)
+                self._note_presence(heard)
+                return None if heard.leaf == "ack" else heard
+        return None
+
+    def _note_presence(self, heard: Heard) -> None:
+        if heard.retain:
+            self._last_retained_s = time.monotonic()
+        if heard.leaf == "availability":
+            self._availability.pop(heard.device, None)
+            if heard.payload in (ONLINE, OFFLINE) and len(self._availability) < MAX_DEVICES:
+                self._availability[heard.device] = heard.payload
+        # A caller with `on_event` runs for months, and keeps what it needs of `health` itself.
+        elif heard.leaf == "health" and not self._on_event:
+            has_room = heard.device in self._health or len(self._health) < MAX_DEVICES
+            if has_room and (health := parse_report(Health, heard.payload)):
+                self._health[heard.device] = health
+
+
+def _answer_to(number: int, events: Sequence[ConnectionEvent]) -> Delivered | Refused | None:
+    answers = (event for event in events if isinstance(event, Delivered | Refused))
+    return next((answer for answer in answers if answer.number == number), None)

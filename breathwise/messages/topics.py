@@ -1,13 +1,14 @@
-"""Where each message goes: `breathwise/<device>/<leaf>`."""
+"""Where each message goes: `<prefix>/<device>/<leaf>`."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import AfterValidator, StringConstraints, TypeAdapter, ValidationError
 
 from breathwise.errors import InputError, describe_invalid
 from breathwise.messages.names import DeviceId
 
-ROOT = "breathwise"
+DEFAULT_PREFIX = "breathwise"
 COMMAND_PREFIX = "cmd/"
 ONLINE = b"online"
 OFFLINE = b"offline"
@@ -15,20 +16,41 @@ OFFLINE = b"offline"
 _DEVICE_ID: TypeAdapter[str] = TypeAdapter(DeviceId)
 
 
-class Address(NamedTuple):
+def _plain_levels(prefix: str) -> str:
+    if not all(prefix.split("/")):
+        raise ValueError("must be one or more levels like home/breathing, with no / at either end")
+    if not prefix.isprintable() or "+" in prefix or "#" in prefix or prefix.startswith("$"):
+        raise ValueError("must not hold + # or invisible characters, or begin with $")
+    return prefix
+
+
+TopicPrefix = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=200), AfterValidator(_plain_levels)
+]
+
+
+class TopicAddress(NamedTuple):
     device: str
     leaf: str
 
 
-def topic(device: str | None, leaf: str) -> str:
-    """The topic of one device, or for None the filter that matches every device."""
-    try:
-        return f"{ROOT}/{'+' if device is None else _DEVICE_ID.validate_python(device)}/{leaf}"
-    except ValidationError as error:
-        raise InputError(f"device {device!r}: {describe_invalid(error)}") from error
+@dataclass(frozen=True)
+class Topics:
+    """The topics under one prefix, which may have several levels."""
+
+    prefix: str = DEFAULT_PREFIX
+
+    def of(self, device: str | None, leaf: str) -> str:
+        """Return the topic of one device, or for None the filter that matches every device."""
+        try:
+            return f"{self.prefix}/{'+' if device is None else _DEVICE_ID.validate_python(device)}/{leaf}"
+        except ValidationError as error:
+            raise InputError(f"device {device!r}: {describe_invalid(error)}") from error
+
+    def address(self, received_topic: str) -> TopicAddress:
+        """Split a topic that matched a filter made by `of`."""
+        device, _, leaf = received_topic.removeprefix(f"{self.prefix}/").partition("/")
+        return TopicAddress(device, leaf)
 
 
-def address_of(received_topic: str) -> Address:
-    """Split a topic that matched a filter made by `topic`."""
-    _, device, leaf = received_topic.split("/", 2)
-    return Address(device, leaf)
+topic, address_of = Topics().of, Topics().address

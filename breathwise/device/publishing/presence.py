@@ -8,7 +8,7 @@ from breathwise.device.publishing.twins import TwinWatch
 from breathwise.messages.connection import Message
 from breathwise.messages.remote import parse_report
 from breathwise.messages.reports import Health
-from breathwise.messages.topics import OFFLINE, ONLINE, topic
+from breathwise.messages.topics import OFFLINE, ONLINE
 
 
 class Presence:
@@ -22,9 +22,9 @@ class Presence:
         refusals: Refusals,
         twins: TwinWatch,
     ) -> None:
-        self.offline = Message(topic(config.device_id, "availability"), OFFLINE, retain=True)
-        self._state = Message(topic(config.device_id, "state"), b"", qos=0)
-        self._health_topic = topic(config.device_id, "health")
+        self.offline = Message(config.topics.of(config.device_id, "availability"), OFFLINE, retain=True)
+        self._state = Message(config.topics.of(config.device_id, "state"), b"", qos=0)
+        self._health_topic = config.topics.of(config.device_id, "health")
         self._birth_topics = _birth_topics(config)
         self.subscriptions = [self._health_topic, self.offline.topic, *self._birth_topics]
         self._publish = publish

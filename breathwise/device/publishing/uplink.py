@@ -26,7 +26,7 @@ from breathwise.messages.connection import (
     explain_refused_filters,
 )
 from breathwise.messages.reports import Reading, Report
-from breathwise.messages.topics import COMMAND_PREFIX, topic
+from breathwise.messages.topics import COMMAND_PREFIX
 from breathwise.storage.outbox import Outbox
 
 log = logging.getLogger(__name__)
@@ -78,11 +78,12 @@ class Uplink:
     def __init__(self, config: DaemonConfig, outbox: Outbox, on_command: Callable[[Message], None]) -> None:
         self._device = config.device_id
         self._broker = config.broker
+        self._topics = config.topics
         self._outbox = outbox
         self._on_command = on_command
         self._events: SimpleQueue[_Event] = SimpleQueue()
-        self._command_filter = topic(self._device, f"{COMMAND_PREFIX}+")
-        self._reading_topic = topic(self._device, "reading")
+        self._command_filter = self._topics.of(self._device, f"{COMMAND_PREFIX}+")
+        self._reading_topic = self._topics.of(self._device, "reading")
         self._twins = TwinWatch(self._device)
         self._refusals = Refusals()
         self._presence = Presence(config, self._publish, self._publish_state, self._refusals, self._twins)
@@ -143,7 +144,10 @@ class Uplink:
         self._offer(_Send(messages, standing or messages[0].retain))
 
     def report(self, leaf: str, report: Report, *, retain: bool = False) -> None:
-        self.send(Message(topic(self._device, leaf), report.to_bytes(), retain=retain))
+        self.send(Message(self._topics.of(self._device, leaf), report.to_bytes(), retain=retain))
+
+    def health(self) -> dict[str, object]:
+        return {"counters": self.counters(), "problems": self.problems()}
 
     def counters(self) -> dict[str, int]:
         return {
@@ -289,13 +293,11 @@ class Uplink:
     def _on_disconnected(self, event: Disconnected) -> None:
         if event.reason != self._last_complaint:
             log.warning("%s (retrying; readings are kept meanwhile)", event.reason)
-        if event.is_objection:
+        if event.objection:
             self._objection = event.reason
-        if event.was_cut_early:
-            self._twins.note_connected(time.monotonic())
         # Mosquitto 2.0.11 with `max_queued_messages 0` hangs up after each refusal.
         follows_refusal = self._refusals.last_at_s >= self._connected_at_s
-        self._twins.note_disconnected(time.monotonic(), is_explained=event.is_objection or follows_refusal)
+        self._twins.note_disconnected(time.monotonic(), is_explained=bool(event.objection) or follows_refusal)
         self._count_dropped(sum(sent.is_only_copy for sent in self._unanswered.values()))
         self._link, self._last_complaint = None, event.reason
         self._unanswered.clear()

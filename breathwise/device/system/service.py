@@ -102,13 +102,13 @@ def set_up_dashboard(root: Path, name: str, listen: str | None, *, needs_token: 
 
 
 def _broker_flags(root: Path, config: Path) -> list[str]:
-    settings = load_config(config.absolute(), {})
+    settings = load_config(config.absolute(), {}, variables={})
     flags = []
     for key in BrokerSettings.model_fields:
         value = getattr(settings, key)
         if isinstance(value, Path) and value.is_relative_to(root.absolute()):
             value = "/" / value.relative_to(root.absolute())
-        if value is not None:
+        if key in settings.model_fields_set or key == "broker":
             flags.append(f"--{key.replace('_', '-')}={value}")
     return flags
 
@@ -141,7 +141,7 @@ def _filled(template: str, values: Mapping[str, object]) -> str:
 def _configuration(name: str, settings: Mapping[str, Any]) -> str:
     # Two daemons with one id would keep throwing each other off the broker.
     settings = settings if name == MAIN else {"device_id": name, **settings}
-    if is_bridge(port := load_config(None, settings).port):
+    if is_bridge(port := load_config(None, settings, variables={}).port):
         parse_address(port)
     absolute = {key: str(value.absolute()) for key, value in settings.items() if isinstance(value, Path)}
     models = [
