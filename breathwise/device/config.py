@@ -1,14 +1,14 @@
 """The daemon's settings, from a TOML file, variables and flags of the same names."""
 
+import datetime
 import json
 import logging
 import os
-import secrets
 import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, ValidationError, field_validator
 
@@ -26,8 +26,6 @@ log = logging.getLogger(__name__)
 
 CONFIG_FORMAT = 1
 VARIABLE_PREFIX = "BREATHWISE_"
-# Releases up to 0.2.0 gave this id to every device that had none configured.
-FORMER_DEVICE_ID = "breathwise"
 PATH_KEYS = ("data_dir", "password_file", "ca_file", "cert_file", "key_file", "kit_key_file")
 LIST_KEYS = ("models", "trusted_keys")
 TABLE_KEYS = ("labels", "features")
@@ -41,8 +39,8 @@ class DaemonConfig(BrokerSettings):
     baud: int | None = Field(default=None, gt=0, le=4_000_000)
     wait_for_port: bool = False
     kit_key_file: Path | None = None
-    device_id: DeviceId = FORMER_DEVICE_ID
-    """Unless it is set, the daemon takes its data folder's own id; see `with_folder_id`."""
+    device_id: DeviceId = "breathwise"
+    """Unless it is set, the daemon puts its data folder's own id in its place."""
     data_dir: Path = Field(default_factory=default_data_dir)
     models: tuple[str, ...] = ()
     person: Name | None = None
@@ -51,6 +49,7 @@ class DaemonConfig(BrokerSettings):
     outbox_max_readings: int = Field(default=100_000, ge=1)
     history: bool = True
     history_max_mb: float = Field(default=200, ge=1, allow_inf_nan=False)
+    retrain_at: datetime.time | None = None
     event_hold_s: float = Field(default=DEFAULT_HOLD_S, ge=0, le=3600)
     home_assistant: bool = True
     home_assistant_period_s: float = Field(default=60, ge=0, le=3600)
@@ -66,17 +65,6 @@ class DaemonConfig(BrokerSettings):
         for key in keys:
             parse_public_text(key)
         return keys
-
-    def with_folder_id(self, folder_id: str) -> Self:
-        """Return these settings with the data folder's own device id, unless they set one."""
-        if "device_id" in self.model_fields_set:
-            return self
-        return self.model_copy(update={"device_id": folder_id})
-
-
-def new_device_id() -> str:
-    """Make an id for a new data folder, which no other device on its broker is likely to have."""
-    return f"radar-{secrets.token_hex(3)}"
 
 
 def load_config(

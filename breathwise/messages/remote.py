@@ -237,33 +237,6 @@ class Remote:
         if link := self.link:
             link.publish(self._command_message(device, question))
 
-    def retained(self, exact_topic: str) -> bytes:
-        """Return what the broker retains on any one topic, which is empty if it retains nothing."""
-        link, is_answered = self._live_link(), threading.Event()
-        with self._listening() as events:
-            link.subscribe([exact_topic], is_answered.set)
-            if not is_answered.wait(BROKER_TIMEOUT_S):
-                raise InputError(f"{self.broker}: the broker does not answer")
-            if exact_topic in link.refused_filters:
-                raise InputError(f"{self.broker}: {explain_refused_filters([exact_topic])}")
-
-            def payloads() -> list[bytes]:
-                messages = (event for event in events if isinstance(event, Message))
-                return [each.payload for each in messages if each.retain and each.topic == exact_topic]
-
-            self._wait_for(payloads, time.monotonic() + RETAINED_QUIET_S)
-            return b"".join(payloads()[-1:])
-
-    def retain(self, exact_topic: str, payload: bytes) -> None:
-        """Replace what the broker retains on a topic, and check that it has. An empty payload clears it."""
-        with self._listening() as events:
-            number = self._live_link().publish(Message(exact_topic, payload, retain=True))
-            self._wait_for(lambda: _answer_to(number, events), time.monotonic() + BROKER_TIMEOUT_S)
-            if isinstance(refusal := _answer_to(number, events), Refused):
-                raise InputError(f"{self.broker}: {refusal.explain(exact_topic)}")
-        if self.retained(exact_topic) != payload:
-            raise InputError(f"{self.broker}: the broker did not change {exact_topic}; check its access list")
-
     def _exchange(self, device: str, command: Command, deadline_s: float) -> CommandResult:
         link = self.link
         if link is None:
@@ -385,7 +358,7 @@ class Remote:
                 self._availability.clear()
                 self._asked_by_name.clear()
                 return event
-            case Message() if event.topic.startswith(f"{self._topics.prefix}/"):
+            case Message():
                 heard = Heard(*self._topics.address(event.topic), event.payload, event.retain)
                 self._note_presence(heard)
                 return None if heard.leaf == "ack" else heard
@@ -403,8 +376,3 @@ class Remote:
             has_room = heard.device in self._health or len(self._health) < MAX_DEVICES
             if has_room and (health := parse_report(Health, heard.payload)):
                 self._health[heard.device] = health
-
-
-def _answer_to(number: int, events: Sequence[ConnectionEvent]) -> Delivered | Refused | None:
-    answers = (event for event in events if isinstance(event, Delivered | Refused))
-    return next((answer for answer in answers if answer.number == number), None)

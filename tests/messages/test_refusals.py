@@ -12,7 +12,7 @@ def test_a_command_that_the_broker_refuses_is_named(tmp_path, start):
     broker = GuardedBroker(tmp_path)
     broker.deny("breathwise/desk/cmd/#")
     remote = start(Remote(BrokerSettings(broker=start(broker).url)))
-    with pytest.raises(InputError, match=r"refuses messages on breathwise/desk/cmd/pause \(Not authorized\)"):
+    with pytest.raises(InputError, match=r"refuses messages on breathwise/desk/cmd/clock \(Not authorized\)"):
         remote.send("desk", Pause.new())
 
 
