@@ -19,7 +19,7 @@ from breathwise.errors import InputError
 from breathwise.terminal_text import printable
 
 if TYPE_CHECKING:
-    from breathwise.analysis.history_rows import Ask
+    from breathwise.analysis.history_report import Ask
     from breathwise.messages.broker import BrokerSettings
     from breathwise.messages.history import History, Period
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.option("--data-dir", type=FOLDER, help="Read a data folder, whether or not its daemon runs.")
 @click.option("--person", metavar="NAME", help="[default: everyone, each apart]")
-@click.option("--since", type=When(), default="7d", show_default=True, help="Like 12h, today or 2027-03-28.")
+@click.option("--since", type=When(), help="Like 12h, today or 2027-03-28.  [default: the last 7 dates]")
 @click.option("--until", type=When(), help="Where the span ends, in the same form.  [default: now]")
 @click.option(
     "--by",
@@ -35,14 +35,14 @@ if TYPE_CHECKING:
     help="[default: minute for up to 2 hours, hour for up to 2 days, else day]",
 )
 @click.option("--zone", metavar="NAME", help="Like Europe/Berlin.  [default: the device's own]")
-@click.option("--json", "as_json", is_flag=True, help="One JSON object a line.")
-@click.option("--csv", "as_csv", is_flag=True, help="For a spreadsheet.")
+@click.option("--json", "as_json", is_flag=True, help="The rows with readings, as one JSON object a line.")
+@click.option("--csv", "as_csv", is_flag=True, help="Every period, for a spreadsheet.")
 @device_option
 @broker_options
 def history(
     data_dir: Path | None,
     person: str | None,
-    since: FromNow,
+    since: FromNow | None,
     until: FromNow | None,
     by: Period | None,
     zone: str | None,
@@ -51,7 +51,7 @@ def history(
     device: str | None,
     broker: BrokerSettings,
 ) -> None:
-    """Show what a device remembers: a row for each period and person.
+    """Show what a device remembers: each person's summary, and a row for each period and person.
 
     Without --data-dir or --broker, it reads the default data folder if that holds a history, and otherwise
     asks the broker on this computer.
@@ -61,8 +61,7 @@ def history(
       breathwise history --since today --by hour
       breathwise history --data-dir /var/lib/breathwise/main --person ada --since 30d --csv
     """
-    from breathwise.analysis.history_rows import fitting_period, rows_between
-    from breathwise.analysis.history_table import history_table
+    from breathwise.analysis import history_report as report
     from breathwise.messages.history import AskHistory, history_csv
 
     if as_json and as_csv:
@@ -72,16 +71,22 @@ def history(
         overview = ask(first_question)
         now = datetime.fromisoformat(overview.now) + timedelta(seconds=1)
         device_zone = ZoneInfo(overview.zone) if overview.zone else now.tzinfo
+        week_start = datetime.combine(now.date() - timedelta(days=6), datetime.min.time())
         start, end = (
             moment if moment.tzinfo else moment.replace(tzinfo=device_zone)
-            for moment in (since(now), until(now) if until else now)
+            for moment in (since(now) if since else week_start, until(now) if until else now)
         )
-        by = by or fitting_period(end - start)
-        rows = list(rows_between(ask, overview, start, end, by, person))
-    if as_csv:
-        click.echo(history_csv(rows), nl=False)
-    elif rows:
-        click.echo("\n".join(row.model_dump_json() for row in rows) if as_json else history_table(rows, by))
+        query = report.HistoryQuery(
+            ask, overview, start, end, by or report.fitting_period(end - start), person
+        )
+        rows = query.rows_with_readings()
+        if as_csv:
+            click.echo(history_csv(query.all_rows([person] if person else report.people_in(rows))), nl=False)
+        elif as_json and rows:
+            click.echo("\n".join(row.model_dump_json() for row in rows))
+        elif rows:
+            summaries = [report.summary_text(query.summary(each)) for each in report.people_in(rows)]
+            click.echo("\n\n".join([*summaries, report.history_table(rows, query.by)]))
     if not rows:
         click.echo(printable(_explain_emptiness(overview, person)), err=True)
 
@@ -91,7 +96,7 @@ def _source(data_dir: Path | None, broker: BrokerSettings, device: str | None) -
     from breathwise.messages.history import History
     from breathwise.messages.remote import Remote
     from breathwise.storage.folder import DataFolder, default_data_dir
-    from breathwise.storage.history import read_history
+    from breathwise.storage.history.store import read_history
 
     is_broker_typed = (
         click.get_current_context().get_parameter_source("broker") is ParameterSource.COMMANDLINE
@@ -99,9 +104,10 @@ def _source(data_dir: Path | None, broker: BrokerSettings, device: str | None) -
     if data_dir and (is_broker_typed or device):
         raise click.UsageError("--data-dir reads a folder; leave out --broker and --device")
     folder = DataFolder(data_dir or default_data_dir())
-    if data_dir and not (folder.history.exists() or folder.sessions.is_dir()):
+    if data_dir and not (folder.database.path.exists() or folder.sessions.is_dir()):
         raise InputError(f"{data_dir} is no data folder; give the --data-dir that `breathwise run` has")
-    if data_dir or (not device and "broker" not in broker.model_fields_set and folder.history.exists()):
+    names_a_device = device or "broker" in broker.model_fields_set
+    if data_dir or (not names_a_device and folder.database.path.exists()):
         yield lambda question: read_history(folder, question, time.time())
     else:
         with Remote(broker) as remote:

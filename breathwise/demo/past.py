@@ -6,30 +6,36 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from functools import cache
 from typing import NamedTuple
 
-from breathwise.messages.commands import USUAL_TASK
+from breathwise.messages.commands import DEFAULT_LABELS, USUAL_TASK
 from breathwise.messages.part import utc_text
 from breathwise.messages.reports import Reading, TaskPrediction
+from breathwise.status import Activity, Status
 from breathwise.storage.folder import DataFolder
+from breathwise.storage.history.collector import EntryCollector
 from breathwise.storage.history.store import HistoryStore
-from breathwise.storage.history.summariser import Summariser
 from breathwise.storage.people import People
 
 OWNER, GUEST = "Ada", "Ben"
+CALM, STRESSED = DEFAULT_LABELS
 STEP_S = 30
-HOUR_S = 3600
 MAX_MB = 1000.0
 FIDGET_CHANCE = 0.02
 # Of the rate's distance from its aim, this much is left after a step.
-RATE_MEMORY = 0.8
-RATE_JITTER_BPM = 0.55
+RATE_MEMORY = 0.9
+RATE_JITTER_BPM = 0.35
+USUAL_BPM = 14.5
+LEVEL_PER_BPM = 6
 
 
 class Spell(NamedTuple):
-    hours: float
-    status: str | None
+    """It lasts from the end of the one before until an hour of the clock."""
+
+    until_hour: float
+    status: Status | None
     """None while the device is off."""
-    state: str | None = None
+    activity: Activity | None = None
     rate_bpm: float = 0.0
+    state: str | None = None
     person: str = OWNER
 
 
@@ -38,53 +44,87 @@ def write_past(folder: DataFolder, n_days: int, until_s: float, zone: tzinfo | N
     folder.create()
     for person in (OWNER, GUEST):
         People(folder).meet(person)
-    summariser, store = Summariser(STEP_S), HistoryStore(folder, MAX_MB)
+    collector = EntryCollector(STEP_S)
     today = datetime.fromtimestamp(until_s, zone).date()
     for days_ago in range(n_days, -1, -1):
         for reading in _readings(today - timedelta(days_ago), until_s, zone):
-            summariser.add(reading, boot_time_s=0)
-        store.save(summariser.take_batch())
+            collector.add(reading, boot_time_s=0)
+    HistoryStore(folder, MAX_MB).save(collector.take_updates())
+
+
+def _quiet(until_hour: float, rate_bpm: float, state: str = CALM, person: str = OWNER) -> Spell:
+    return Spell(until_hour, Status.BREATHING, Activity.QUIET, rate_bpm, state, person)
+
+
+def _doing(until_hour: float, activity: Activity, rate_bpm: float) -> Spell:
+    return Spell(until_hour, Status.BREATHING, activity, rate_bpm)
+
+
+def _night(chance: random.Random) -> list[Spell]:
+    rate_bpm, woken_hour = chance.gauss(12.3, 0.3), chance.uniform(1.5, 4.5)
+    spells = [_doing(woken_hour, Activity.ASLEEP, rate_bpm - 0.4)]
+    if chance.random() < 0.6:
+        spells += [Spell(woken_hour + 0.1, Status.NO_SIGNAL), _quiet(woken_hour + 0.45, 13.5)]
+    return [
+        *spells,
+        _doing(chance.uniform(6.3, 7), Activity.ASLEEP, rate_bpm + 0.4),
+        Spell(7.2, Status.MOVING),
+    ]
+
+
+def _working_day(chance: random.Random) -> list[Spell]:
+    """The strain comes after a morning call, and on some days again in the afternoon."""
+    busy_bpm, eased_hour = chance.gauss(USUAL_BPM + 0.3, 0.6), chance.uniform(11.1, 11.8)
+    late_state = STRESSED if chance.random() < 0.3 else CALM
+    return [
+        Spell(8.5, Status.NO_SIGNAL),
+        _quiet(9.8, busy_bpm - 0.7),
+        _doing(chance.uniform(10.1, 10.5), Activity.TALKING, 11.5),
+        _quiet(eased_hour, chance.uniform(18, 20), STRESSED),
+        _doing(eased_hour + 0.17, Activity.EXERCISE, 6),
+        _quiet(12.5, busy_bpm - 1.5),
+        Spell(13.4, Status.NO_SIGNAL),
+        _quiet(chance.uniform(14.5, 15), busy_bpm),
+        _doing(15.4, Activity.TALKING, 12),
+        _quiet(chance.uniform(15.8, 16.5), 18.5 if late_state == STRESSED else busy_bpm + 1, late_state),
+        _quiet(17.5, busy_bpm),
+    ]
 
 
 def _spells(day: date, chance: random.Random) -> list[Spell]:
-    def work(hours: float) -> list[Spell]:
-        before, stress = chance.uniform(0.2, 0.5), chance.uniform(0.05, 0.35)
-        return [
-            Spell(hours * before, "breathing", "calm", 14),
-            Spell(hours * stress, "breathing", "stressed", chance.uniform(18, 21)),
-            Spell(hours * (1 - before - stress), "breathing", "calm", 14.5),
-        ]
-
-    night_bpm = chance.gauss(12.3, 0.3)
-    sleep = [
-        Spell(chance.uniform(1.2, 1.5), "breathing", "calm", night_bpm + lift)
-        for lift in (0, -1, 0.5, -0.5, 1)
+    day_off = [_quiet(9, 13), Spell(15.5, Status.NO_SIGNAL), _quiet(17.5, 13.8)]
+    mishap = (None, Status.PAUSED, Status.SENSOR_LOST)[day.toordinal() % 3]
+    bedtime_hour = chance.uniform(22.4, 23.2)
+    return [
+        *_night(chance),
+        *(_working_day(chance) if day.weekday() < 5 else day_off),
+        Spell(chance.uniform(18, 18.5), mishap),
+        _quiet(20, 15, person=GUEST),
+        Spell(bedtime_hour, Status.NO_SIGNAL),
+        _quiet(bedtime_hour + 0.4, 13),
+        # The longest day has 25 hours.
+        _doing(25, Activity.ASLEEP, 12.3),
     ]
-    mishap = Spell(chance.uniform(0.5, 1), (None, "paused", "sensor_lost")[day.toordinal() % 3])
-    if day.weekday() < 5:
-        daytime = [Spell(1.5, "no_signal"), *work(3.5), Spell(1, "no_signal"), *work(4), mishap]
-    else:
-        daytime = [Spell(1.5, "breathing", "calm", 13), Spell(7.5, "no_signal"), *work(1), mishap]
-    evening = [Spell(1.5, "breathing", "calm", 16, GUEST), Spell(chance.uniform(2, 3), "no_signal")]
-    return [*sleep, Spell(0.2, "moving"), *daytime, *evening, Spell(24, "breathing", "calm", night_bpm + 0.5)]
 
 
 def _readings(day: date, until_s: float, zone: tzinfo | None) -> Iterator[Reading]:
     chance = random.Random(day.toordinal())
-    time_s, end_s = (datetime.combine(each, time(), zone).timestamp() for each in (day, day + timedelta(1)))
-    excess_bpm = 0.0
+    start_s, end_s = (datetime.combine(each, time(), zone).timestamp() for each in (day, day + timedelta(1)))
+    time_s, excess_bpm = start_s, 0.0
     for spell in _spells(day, chance):
-        for _ in range(round(spell.hours * HOUR_S / STEP_S)):
+        while time_s + STEP_S <= min(start_s + 3600 * spell.until_hour, end_s, until_s):
             time_s += STEP_S
-            if time_s > min(end_s, until_s):
-                return
             excess_bpm = RATE_MEMORY * excess_bpm + chance.gauss(0, RATE_JITTER_BPM)
             if spell.status is not None:
-                is_fidget = spell.status == "breathing" and chance.random() < FIDGET_CHANCE
-                yield _reading(time_s - 0.001, spell, "moving" if is_fidget else spell.status, excess_bpm)
+                is_fidget = spell.status == Status.BREATHING and chance.random() < FIDGET_CHANCE
+                yield _reading(
+                    time_s - 0.001, spell, Status.MOVING if is_fidget else spell.status, excess_bpm
+                )
 
 
-def _reading(time_s: float, spell: Spell, status: str, excess_bpm: float) -> Reading:
+def _reading(time_s: float, spell: Spell, status: Status, excess_bpm: float) -> Reading:
+    rate_bpm = spell.rate_bpm + excess_bpm
+    level = min(max(round(50 + LEVEL_PER_BPM * (rate_bpm - USUAL_BPM)), 0), 100)
     return Reading(
         device=None,
         run="",
@@ -95,7 +135,9 @@ def _reading(time_s: float, spell: Spell, status: str, excess_bpm: float) -> Rea
         person=spell.person,
         baseline="ready",
         status=status,
-        rate_bpm=spell.rate_bpm + excess_bpm if status == "breathing" else None,
+        activity=spell.activity,
+        rate_bpm=rate_bpm if status == Status.BREATHING else None,
+        level=level if (status, spell.activity) == (Status.BREATHING, Activity.QUIET) else None,
         quality=None,
         features={},
         module=None,

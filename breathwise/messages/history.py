@@ -11,8 +11,9 @@ from pydantic import AfterValidator, StringConstraints, model_validator
 
 from breathwise.messages.commands import Command
 from breathwise.messages.names import Name
-from breathwise.messages.reports import Part, Report
+from breathwise.messages.part import Part, Report
 from breathwise.spreadsheet import as_text
+from breathwise.status import Activity, Status
 
 Period = Literal["minute", "5min", "15min", "30min", "hour", "day"]
 
@@ -20,6 +21,15 @@ MAX_PERIODS = 1600
 MAX_DAYS = 62
 NIGHT_FROM_HOUR = 22
 NIGHT_UNTIL_HOUR = 7
+MIN_USUAL_DAYS = 3
+MAX_EPISODES = 300
+
+STATUS_FIELDS = {status: f"{status}_s" for status in Status} | {Status.BREATHING: "measured_s"}
+GAP_WORDS = {
+    **{field: status.words for status, field in STATUS_FIELDS.items() if status != Status.BREATHING},
+    "others_s": "someone else",
+    "off_s": "device off",
+}
 
 
 def _known_zone(name: str) -> str:
@@ -90,11 +100,16 @@ class HistoryRow(Part):
     """Seconds by task and steady label."""
     clock_synced: bool
     """False if some of it was timed by a clock that was never confirmed."""
+    level: float | None
+    """The median, with the same spread as the rate's."""
+    level_low: float | None
+    level_high: float | None
+    activities: dict[str, float]
+    """Seconds by activity."""
 
     @property
     def has_readings(self) -> bool:
-        gaps_s = (self.warming_up_s, self.moving_s, self.no_signal_s, self.sensor_lost_s, self.paused_s)
-        return self.measured_s > 0 or any(gaps_s)
+        return any(getattr(self, field) for field in STATUS_FIELDS.values())
 
 
 class Episode(Part):
@@ -107,15 +122,28 @@ class Episode(Part):
     duration_s: float
 
 
+class AgainstUsual(Part):
+    """A figure of the span, and the same of this person's 28 days before it."""
+
+    value: float | None
+    """Null with less than five minutes to go by."""
+    usual: float | None
+    """Null with fewer than 3 days."""
+    usual_days: int
+    usual_includes_span: bool
+    """Too few days came before a span of several, so its own count too."""
+
+
 class RestingRate(Part):
-    """The median rate once breathing has gone on for two minutes with no movement or gap."""
+    """The median rate once breathing has gone on for two minutes with no movement, talk or gap."""
 
     rate_bpm: float | None
     """Null with less than five minutes of it."""
     resting_s: float
     usual_bpm: float | None
-    """The median of this person's daily figures in the 28 days before the span; null with fewer than 3."""
+    """The median of this person's daily figures, as in `AgainstUsual`."""
     usual_days: int
+    usual_includes_span: bool
 
 
 class RestingDay(Part):
@@ -124,17 +152,90 @@ class RestingDay(Part):
     night_bpm: float | None
 
 
+class Sleep(Part):
+    """Sleep by the look of the breathing, across midnight and across breaks of under two hours."""
+
+    start: str
+    end: str
+    asleep_s: float
+    n_interruptions: int
+    """Times of two minutes or more, within it, spent awake, moving or away."""
+    interrupted_s: float
+    rate_bpm: float | None
+
+
+class HourOfDay(Part):
+    """One hour of the clock, over all days of the span."""
+
+    hour: int
+    stressed_share: float | None
+    usual_share: float | None
+    n_days: int
+    """Those with five minutes of quiet waking time in this hour."""
+    n_stressed_days: int
+    """Those with five minutes of stress in it."""
+
+
+class DayFigures(Part):
+    date: str
+    level: float | None
+    stressed_share: float | None
+    asleep_s: float | None
+    """Of that date's night, which is the longest sleep that ended on it."""
+
+
+class Trends(Part):
+    """A span beside the person's usual."""
+
+    level: AgainstUsual
+    stressed_share: AgainstUsual
+    """Of quiet waking time, from 0 to 1."""
+    asleep_s: AgainstUsual
+    """Of the median night."""
+    sleeping_rate_bpm: AgainstUsual
+    sleeps: list[Sleep]
+    """Those that ended on a date that the span touches."""
+    hours: list[HourOfDay]
+    days: list[DayFigures]
+
+
+class SummaryFigure(Part):
+    name: str
+    value: str
+    unit: str = ""
+    note: str
+    state: tuple[str, str] | None = None
+    """The task and label, if it is about one."""
+
+
+class FigureGroup(Part):
+    title: str
+    figures: list[SummaryFigure]
+
+
+class SummaryWords(Part):
+    """A summary for people to read. The wording may change with any release."""
+
+    headline: str
+    detail: str
+    figures: list[SummaryFigure]
+    sleep: list[FigureGroup]
+    notes: list[str]
+
+
 class HistorySummary(Part):
     """One person's whole span."""
 
     total: HistoryRow
     episodes: list[Episode]
-    """The five longest of each task and label, the longest first."""
+    """The longest first, and at most 300 of each task and label."""
+    n_episodes_left_out: int
     resting_day: RestingRate
-    """From 07:00 to 22:00 of each date that the span touches."""
+    """While awake, from 07:00 to 22:00 of each date that the span touches."""
     resting_night: RestingRate
-    """From 22:00 to 07:00, of the nights that end on those dates."""
+    """Awake or asleep, from 22:00 to 07:00, of the nights that end on those dates."""
     resting_by_date: list[RestingDay]
+    trends: Trends
 
 
 class History(Part):
@@ -152,6 +253,8 @@ class History(Part):
     """In order of time. For one person, every period that has begun; for everyone, those with readings."""
     summary: HistorySummary | None
     """Null for everyone."""
+    words: SummaryWords | None
+    """The summary as the page and the command show it."""
 
 
 class PersonToday(Part):
@@ -159,12 +262,17 @@ class PersonToday(Part):
     measured_s: float
     states: dict[str, dict[str, float]]
     resting_rate_bpm: float | None
-    """Over the last 24 hours, so that midnight leaves no hole."""
+    """While awake, over the last 24 hours, so that midnight leaves no hole."""
+    activities: dict[str, float]
+    level: float | None
+    stressed_share: float | None
 
 
 class Today(Report):
     """Sent on `today` every five minutes while history is on: the local day so far."""
 
+    device: str
+    time: str
     date: str
     since: str
     """When the day began."""
@@ -172,15 +280,22 @@ class Today(Report):
 
 
 def history_csv(rows: Sequence[HistoryRow]) -> str:
-    """A column for each field, and one named `task:label_s` for each state that occurs."""
-    fields = [field for field in HistoryRow.model_fields if field != "states"]
+    """A column for each plain field, for each state that occurs (`task:label_s`) and for each activity."""
     states = sorted({(task, label) for row in rows for task in row.states for label in row.states[task]})
+    levels = ["level", "level_low", "level_high"]
+    fields = [field for field in HistoryRow.model_fields if field not in ("states", "activities", *levels)]
     text = StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow([*fields, *(as_text(f"{task}:{label}_s") for task, label in states)])
+    state_titles = [as_text(f"{task}:{label}_s") for task, label in states]
+    writer.writerow([*fields, *state_titles, *levels, *(f"{activity}_s" for activity in Activity)])
     for row in rows:
-        cells = row.model_dump(include=set(fields)) | {"person": as_text(row.person)}
+        cells = row.model_dump() | {"person": as_text(row.person)}
         writer.writerow(
-            [*cells.values(), *(row.states.get(task, {}).get(label, 0.0) for task, label in states)]
+            [
+                *(cells[field] for field in fields),
+                *(row.states.get(task, {}).get(label, 0.0) for task, label in states),
+                *(cells[field] for field in levels),
+                *(row.activities.get(activity, 0.0) for activity in Activity),
+            ]
         )
     return text.getvalue()

@@ -4,9 +4,11 @@ import json
 from collections import Counter
 
 from breathwise.messages.history import AskHistory
-from breathwise.storage.history import forget, people, read_history
+from breathwise.storage.history import table
+from breathwise.storage.history.store import read_history
+from tests.support.history import refusing_history
 from tests.support.processes import breathwise, daemon, emulator
-from tests.support.rig import BOOT_UNIX_S, Rig
+from tests.support.rig import BOOT_UNIX_S, Rig, at
 
 STATUS_FIELDS = ("measured_s", "warming_up_s", "moving_s", "no_signal_s", "sensor_lost_s", "paused_s")
 
@@ -36,9 +38,9 @@ def test_someone_deleted_just_after_they_left_does_not_come_back(tmp_path):
     rig = Rig(tmp_path, person="ada")
     rig.play(100)
     rig.do("person", person="ben")
-    forget(rig.folder, "ada")
+    rig.folder.database.write(lambda connection: table.forget(connection, "ada"))
     rig.play(70)
-    assert people(rig.folder) == ["ben"]
+    assert rig.folder.database.read(table.people) == ["ben"]
 
 
 def test_a_clock_that_is_wrong_at_boot_loses_nothing(tmp_path):
@@ -58,14 +60,24 @@ def test_turned_off_it_keeps_nothing(tmp_path):
     rig.play(70)
     assert "history = true" in rig.command("history")["error"]
     rig.finish()
-    assert not rig.folder.history.exists()
+    assert not kept(rig)
 
 
 def test_health_tells_when_it_cannot_be_written(tmp_path):
     rig = Rig(tmp_path)
-    rig.folder.history.mkdir()
+    with refusing_history(rig.folder):
+        rig.play(70)
+        assert "cannot be written" in rig.health["problems"]["history"]
     rig.play(70)
-    assert "cannot be written" in rig.health["problems"]["history"]
+    assert "history" not in rig.health["problems"]
+
+
+def test_today_says_when_and_by_which_device(tmp_path):
+    rig = Rig(tmp_path, person="ada")
+    rig.play(310)
+    today = rig.heard("today")[-1]
+    assert (today["device"], today["time"][:18]) == ("desk", at(300)[:18])
+    assert today["people"][0]["measured_s"] == kept(rig)[0].measured_s > 0
 
 
 def test_the_broker_and_the_folder_give_what_the_readings_add_up_to(tmp_path, broker, subscriber, start):

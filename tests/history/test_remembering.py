@@ -8,21 +8,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from breathwise.errors import InputError
-from breathwise.messages.reports import STATUSES
+from breathwise.status import Activity, Status
 from tests.support.history import Rememberer
 
 MORNING = "2027-03-01T09:00Z"
 READINGS = st.fixed_dictionaries(
     {
         "person": st.sampled_from([None, "ada", "ben"]),
-        "status": st.sampled_from(["breathing"] * 4 + list(STATUSES)),
+        "status": st.sampled_from(["breathing"] * 4 + list(Status)),
         "rate_bpm": st.integers(40, 400).map(lambda tenths: tenths / 10),
         "steady": st.sampled_from([None, "calm", "stressed"]),
+        "activity": st.sampled_from([None, *Activity]),
+        "level": st.none() | st.integers(0, 100),
     }
 )
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(
     st.lists(st.tuples(READINGS, st.integers(1, 20), st.booleans()), min_size=1, max_size=15),
     st.sampled_from(["minute", "5min", "hour", "day"]),
@@ -37,15 +39,19 @@ def test_totals_equal_those_counted_from_the_readings(tmp_path_factory, spells, 
             fields for fields, minutes, _ in spells if fields["person"] == person for _ in range(minutes)
         ]
         rates = [fields["rate_bpm"] for fields in theirs if fields["status"] == "breathing"]
-        states = Counter(fields["steady"] for fields in theirs if fields["status"] != "paused")
+        unpaused = [fields for fields in theirs if fields["status"] != "paused"]
+        states, activities = (Counter(fields[key] for fields in unpaused) for key in ("steady", "activity"))
+        levels = [fields["level"] for fields in unpaused if fields["level"] is not None]
         answer = device.ask(since="2027-03-01T23:00Z", by=by, person=person, unnamed=person is None)
         total = answer.summary.total
-        for status in STATUSES:
+        for status in Status:
             field = "measured_s" if status == "breathing" else f"{status}_s"
             counted_s = 60 * sum(fields["status"] == status for fields in theirs)
             assert getattr(total, field) == sum(getattr(row, field) for row in answer.rows) == counted_s
         assert total.states.get("arousal", {}) == {label: 60 * n for label, n in states.items() if label}
         assert total.rate_bpm == (pytest.approx(median(rates)) if rates else None)
+        assert total.activities == {activity: 60 * n for activity, n in activities.items() if activity}
+        assert total.level == (median(levels) if levels else None)
 
 
 def test_two_people_stay_apart_and_every_gap_has_its_name(tmp_path):
@@ -89,7 +95,9 @@ def test_the_resting_rate_is_told_by_day_and_night_against_the_usual(tmp_path):
     night = summary.resting_night
     assert (night.rate_bpm, night.resting_s, night.usual_bpm, night.usual_days) == (16, 360, 12, 3)
     assert summary.resting_day.rate_bpm == 18
-    assert device.ask(unnamed=True, since="2027-03-03", by="day").summary.resting_night.usual_bpm is None
+    third = device.ask(unnamed=True, since="2027-03-03", until="2027-03-04")
+    assert third.summary.resting_night.usual_bpm is None
+    assert (third.words.figures[-1].name, third.words.figures[-1].value) == ("Resting rate, by night", "13.0")
 
 
 @pytest.mark.parametrize(

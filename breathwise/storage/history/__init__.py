@@ -1,5 +1,12 @@
-"""What the device remembers: a summary of each minute, kept for years. docs/history.md has the format."""
+"""What the device remembers of its readings, for years. docs/history.md has the definitions."""
 
-from breathwise.storage.history.store import forget, people, read_history
+from breathwise.storage.folder import DataFolder
+from breathwise.storage.history import table
 
-__all__ = ["forget", "people", "read_history"]
+
+def people(folder: DataFolder) -> list[str]:
+    return [person for person in folder.database.read(table.people) if person is not None]
+
+
+def forget(folder: DataFolder, person: str) -> None:
+    folder.database.write(lambda connection: table.forget(connection, person))

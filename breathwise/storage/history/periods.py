@@ -1,16 +1,18 @@
 """Local minutes, hours and days, across changes of the clock. A zone of None is this machine's."""
 
 import os
-from collections.abc import Iterator
 from datetime import UTC, datetime, tzinfo
 from itertools import count
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from breathwise.messages.history import Period
-from breathwise.storage.history.quarter import MINUTE_MS, QUARTER_MS
 
-DAY_MS = 24 * 60 * MINUTE_MS
+MINUTE_MS = 60_000
+# Every time zone's hours and days begin on a quarter of an hour.
+QUARTER_MS = 15 * MINUTE_MS
+HOUR_MS = 60 * MINUTE_MS
+DAY_MS = 24 * HOUR_MS
 MINUTES: dict[Period, int] = {"minute": 1, "5min": 5, "15min": 15, "30min": 30, "hour": 60, "day": 1440}
 
 
@@ -31,8 +33,8 @@ def to_ms(time: datetime, zone: tzinfo | None) -> int:
     return round((time if time.tzinfo else time.replace(tzinfo=zone)).timestamp() * 1000)
 
 
-def edges_from(time_ms: int, by: Period, zone: tzinfo | None) -> Iterator[int]:
-    """The start of the period that holds `time_ms`, and of each that follows."""
+def edges_between(from_ms: int, until_ms: int, by: Period, zone: tzinfo | None) -> list[int]:
+    """The bounds of the whole periods that cover a span."""
     grain_ms = min(MINUTES[by] * MINUTE_MS, QUARTER_MS)
 
     def is_edge(at_ms: int) -> bool:
@@ -41,5 +43,6 @@ def edges_from(time_ms: int, by: Period, zone: tzinfo | None) -> Iterator[int]:
             return local(at_ms, zone).date() != local(at_ms - grain_ms, zone).date()
         return MINUTES[by] * MINUTE_MS == grain_ms or local(at_ms, zone).minute % MINUTES[by] < 15
 
-    first_ms = next(filter(is_edge, count(time_ms - time_ms % grain_ms, -grain_ms)))
-    return filter(is_edge, count(first_ms, grain_ms))
+    first_ms = next(filter(is_edge, count(from_ms - from_ms % grain_ms, -grain_ms)))
+    last_ms = next(filter(is_edge, count(until_ms + -until_ms % grain_ms, grain_ms)))
+    return list(filter(is_edge, range(first_ms, last_ms + 1, grain_ms)))

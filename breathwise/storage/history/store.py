@@ -1,118 +1,106 @@
-"""A data folder's history as the daemon and the commands use it, through a full disk and a damaged file."""
+"""A data folder's history as the daemon and the commands use it."""
 
 import logging
-import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+from collections import deque
+from collections.abc import Callable
+from sqlite3 import Connection
 from typing import TypeVar
 
 from breathwise.errors import InputError
 from breathwise.messages.history import AskHistory, History, Today
+from breathwise.storage.database import person_id
 from breathwise.storage.folder import DataFolder
-from breathwise.storage.history import questions
-from breathwise.storage.history.file import HistoryFile, is_damage, key_of
-from breathwise.storage.history.summariser import Batch
+from breathwise.storage.history import questions, table
+from breathwise.storage.history.collector import HistoryUpdate
+from breathwise.storage.history.entries import Run
 from breathwise.storage.people import People
+from breathwise.storage.tables import HISTORY
 
 log = logging.getLogger(__name__)
 
-# Two days, in about 4 MB of memory.
-MAX_WAITING_QUARTERS = 192
-FAILURES = (sqlite3.Error, OSError, InputError)
+# The daemon saves once a minute.
+SAVES_PER_DAY = 24 * 60
 
 Outcome = TypeVar("Outcome")
 
 
 class HistoryStore:
-    """The daemon's, for one thread at a time. What the disk refuses waits, and goes with the next batch."""
+    """The daemon's, for one thread at a time. What the disk refuses waits, and goes with the next save."""
 
     def __init__(self, folder: DataFolder, max_mb: float) -> None:
         self._folder = folder
         self._max_bytes = max_mb * 1e6
-        self._waiting = Batch()
+        self._waiting: deque[HistoryUpdate] = deque(maxlen=2 * SAVES_PER_DAY)
+        self._n_saves = 0
         self.problem: str | None = None
 
-    def save(self, batch: Batch) -> None:
-        if batch.is_empty:
+    def save(self, updates: list[HistoryUpdate]) -> None:
+        if not updates:
             return
-        if not self._waiting.is_empty:
-            self._drop_deleted_people(batch)
-        self._waiting.add(batch)
+        self._waiting += updates
         try:
-            self._use(lambda file: file.store(self._waiting, self._max_bytes), create=True)
-        except FAILURES as error:
+            if self.problem:
+                self._drop_deleted_people(updates)
+            self._folder.database.write(self._store_waiting)
+        except (OSError, InputError) as error:
             reason = error.strerror if isinstance(error, OSError) else error
             if self.problem is None:
                 log.error("the history cannot be written: %s", reason)
             self.problem = f"The history cannot be written ({reason}). Up to two days wait in memory."
-            for place in list(self._waiting.quarters)[:-MAX_WAITING_QUARTERS]:
-                del self._waiting.quarters[place]
         else:
-            self._waiting, self.problem = Batch(), None
+            self._waiting.clear()
+            self._n_saves, self.problem = self._n_saves + 1, None
 
-    def answer(self, question: AskHistory, now_s: float) -> History:
-        with _explained(self._folder.history):
-            return self._use(lambda file: questions.answer(file, question, now_s))
+    def drop_waiting(self) -> None:
+        self._waiting.clear()
 
-    def today(self, now_s: float) -> Today | None:
-        """None while the file lags behind or cannot be read."""
+    def reassign(
+        self, from_unix_s: float, to_unix_s: float, old: str | None, new: str | None
+    ) -> list[tuple[float, float]]:
+        return self._folder.database.write(
+            lambda connection: table.reassign(connection, from_unix_s, to_unix_s, old, new)
+        )
+
+    def today(self, device: str, now_s: float) -> Today | None:
+        """None while the database lags behind or cannot be read."""
+        if self.problem:
+            return None
         try:
-            return None if self.problem else self._use(lambda file: questions.today(file, now_s))
-        except FAILURES:
+            return _read(self._folder, lambda reader: questions.today(reader, device, now_s))
+        except (OSError, InputError):
             return None
 
-    def _drop_deleted_people(self, newest: Batch) -> None:
-        """Deleting someone may be what made room on the disk, and must not bring them back."""
-        present = [None, *People(self._folder).names(), *(place.person for place in newest.quarters)]
-        keys = set(map(key_of, present))
-        for place in [place for place in self._waiting.quarters if key_of(place.person) not in keys]:
-            del self._waiting.quarters[place]
+    def _store_waiting(self, connection: Connection) -> None:
+        for update in self._waiting:
+            if isinstance(update, Run):
+                table.add(connection, update)
+            else:
+                table.correct_clock(connection, update)
+        # Trimming reads every row, and a day adds only a tenth of a megabyte.
+        if self._n_saves % SAVES_PER_DAY == 0:
+            table.trim(connection, self._max_bytes)
 
-    def _use(self, action: Callable[[HistoryFile], Outcome], *, create: bool = False) -> Outcome:
-        path = self._folder.history
-        try:
-            with HistoryFile.open(path, create=create) as file:
-                return action(file)
-        except sqlite3.DatabaseError as error:
-            if not is_damage(error):
-                raise
-        kept = path.replace(_damaged_path(path))
-        with HistoryFile.open(path, create=True) as file:
-            hours = file.rescue_from(kept) / 4
-            log.error("the history was damaged; %.1f hours were rescued, and the old file is %s", hours, kept)
-            return action(file)
+    def _drop_deleted_people(self, newest: list[HistoryUpdate]) -> None:
+        """Deleting someone may be what made room on the disk, and must not bring them back."""
+        present = [
+            None,
+            *People(self._folder).names(),
+            *(each.person for each in newest if isinstance(each, Run)),
+        ]
+        ids = set(map(person_id, present))
+        kept = [each for each in self._waiting if not isinstance(each, Run) or person_id(each.person) in ids]
+        self._waiting = deque(kept, self._waiting.maxlen)
 
 
 def read_history(folder: DataFolder, question: AskHistory, now_s: float) -> History:
-    with _explained(folder.history), HistoryFile.open(folder.history) as file:
-        return questions.answer(file, question, now_s)
+    return _read(folder, lambda reader: questions.answer(reader, question, now_s))
 
 
-def people(folder: DataFolder) -> list[str]:
-    with _explained(folder.history), HistoryFile.open(folder.history) as file:
-        return [person for person in file.people() if person is not None]
+def _read(folder: DataFolder, work: Callable[[table.HistoryReader], Outcome]) -> Outcome:
+    def read(connection: Connection) -> tuple[Outcome, set[int]]:
+        reader = table.HistoryReader(connection)
+        return work(reader), reader.garbled_ids
 
-
-def forget(folder: DataFolder, person: str) -> None:
-    """Leave no trace of a person. A daemon may be running, as long as it follows someone else."""
-    with _explained(folder.history), HistoryFile.open(folder.history) as file:
-        file.forget(person)
-    _damaged_path(folder.history).unlink(missing_ok=True)
-
-
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.Error as error:
-        if is_damage(error):
-            remedy = (
-                "restore or delete it, or ask the daemon with `history --broker`, which rescues what it can"
-            )
-            raise InputError(f"{path} is damaged ({error}); {remedy}") from error
-        raise InputError(f"{path} cannot be used ({error}); check its owner and the disk") from error
-
-
-def _damaged_path(path: Path) -> Path:
-    return path.with_suffix(".damaged")
+    outcome, garbled_ids = folder.database.read(read)
+    folder.database.discard_garbled(HISTORY, garbled_ids)
+    return outcome

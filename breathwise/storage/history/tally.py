@@ -1,93 +1,129 @@
-"""What readings add up to, in a form that can be added again without loss."""
+"""What entries add up to: time in each situation, and the spread of rates and levels."""
 
-from bisect import bisect_left, bisect_right
 from collections import Counter
-from dataclasses import dataclass, field
-from itertools import accumulate, pairwise
-from math import gcd
-from typing import Any, Self
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-# Rates are counted in whole steps of this size, which keeps the median of any span exact to a step.
-STEPS_PER_BPM = 10
+from breathwise.messages.commands import DEFAULT_LABELS
+from breathwise.status import Activity
+from breathwise.storage.history.entries import MISSING, TENTHS_PER_BPM, Entries, Situation
+from breathwise.storage.history.periods import MINUTE_MS
+
+CALM, STRESSED = DEFAULT_LABELS
+# A figure that rests on less time than this is not given.
+ENOUGH_MS = 5 * MINUTE_MS
 
 
-class Rates:
-    """Milliseconds spent at each rate. Adding only lists them, since NumPy sums a month far faster."""
+@dataclass(frozen=True)
+class TimeHistogram:
+    """Milliseconds spent at each whole value, which keeps the quantiles of any span exact."""
 
-    def __init__(self) -> None:
-        self._steps: list[int] = []
-        self._durations_ms: list[int] = []
-        self._n_summed = 0
+    by_value_ms: NDArray[np.float64]
+    values_per_unit: int
+
+    @classmethod
+    def of(cls, values: NDArray[np.int64], signal_ms: NDArray[np.int64], per_unit: int) -> "TimeHistogram":
+        return cls(np.bincount(values - MISSING, signal_ms)[1:].astype(float), per_unit)
+
+    @classmethod
+    def sum(cls, parts: list["TimeHistogram"], per_unit: int) -> "TimeHistogram":
+        by_value_ms = np.zeros(max((len(part.by_value_ms) for part in parts), default=0))
+        for part in parts:
+            by_value_ms[: len(part.by_value_ms)] += part.by_value_ms
+        return cls(by_value_ms, per_unit)
 
     @property
-    def total_ms(self) -> int:
-        return sum(self._durations_ms)
+    def total_ms(self) -> float:
+        return float(self.by_value_ms.sum())
 
-    def note(self, rate_bpm: float, duration_ms: int) -> None:
-        self._steps.append(round(rate_bpm * STEPS_PER_BPM))
-        self._durations_ms.append(duration_ms)
-
-    def add(self, other: Self) -> None:
-        steps, durations_ms = other._summed()
-        self._steps += steps
-        self._durations_ms += durations_ms
-
-    def quantiles_bpm(self, *shares: float) -> list[float | None]:
-        """A share that falls between two rates gives their middle, as a median does."""
-        steps, durations_ms = self._summed()
-        if not steps:
+    def quantiles(self, *shares: float) -> list[float | None]:
+        """A share that falls between two values gives their middle, as a median does."""
+        if not len(self.by_value_ms):
             return [None] * len(shares)
-        below_ms = list(accumulate(durations_ms))
-        return [
-            (steps[bisect_left(below_ms, mark_ms)] + steps[bisect_right(below_ms, mark_ms)])
-            / (2 * STEPS_PER_BPM)
-            for mark_ms in (share * below_ms[-1] for share in shares)
-        ]
+        below_ms = self.by_value_ms.cumsum()
+        marks_ms = below_ms[-1] * np.array(shares)
+        doubled = below_ms.searchsorted(marks_ms, "left") + below_ms.searchsorted(marks_ms, "right")
+        return [value / (2 * self.values_per_unit) for value in doubled.tolist()]
 
-    def to_stored(self) -> list[int]:
-        """A unit of time, then each rate's distance from the one before, then their counts of units."""
-        steps, durations_ms = self._summed()
-        unit_ms = gcd(*durations_ms)
-        distances = (step - lower for lower, step in pairwise([0, *steps]))
-        return [unit_ms, *distances, *(duration_ms // unit_ms for duration_ms in durations_ms)]
-
-    def add_stored(self, stored: list[int]) -> None:
-        unit_ms, middle = stored[0], len(stored) // 2 + 1
-        self._steps += accumulate(stored[1:middle])
-        self._durations_ms += [count * unit_ms for count in stored[middle:]]
-
-    def _summed(self) -> tuple[list[int], list[int]]:
-        """Each rate once, rising."""
-        if len(self._steps) > self._n_summed:
-            by_step_ms = np.bincount(np.array(self._steps, int), self._durations_ms).astype(int)
-            (steps,) = by_step_ms.nonzero()
-            self._steps, self._durations_ms = steps.tolist(), by_step_ms[steps].tolist()
-            self._n_summed = len(steps)
-        return self._steps, self._durations_ms
+    def median_if_enough(self) -> float | None:
+        return self.quantiles(0.5)[0] if self.total_ms >= ENOUGH_MS else None
 
 
-@dataclass
-class Tally:
-    status_ms: Counter[str] = field(default_factory=Counter)
-    state_ms: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """By task and steady label."""
-    rates: Rates = field(default_factory=Rates)
+@dataclass(frozen=True)
+class EntryTally:
+    """The sum of some entries. Tallies add up without loss."""
 
-    def add(self, other: Self) -> None:
-        self.status_ms.update(other.status_ms)
-        self.state_ms.update(other.state_ms)
-        self.rates.add(other.rates)
+    situation_ms: Counter[Situation]
+    rates: TimeHistogram
+    levels: TimeHistogram
 
-    def to_stored(self) -> list[Any]:
-        states = [[*state, duration_ms] for state, duration_ms in self.state_ms.items()]
-        return [self.status_ms, states, self.rates.to_stored()]
+    @classmethod
+    def of(cls, entries: Entries) -> "EntryTally":
+        totals_ms = np.bincount(entries.situation, entries.signal_ms).tolist()
+        return cls(
+            Counter({entries.situations[index]: int(ms) for index, ms in enumerate(totals_ms) if ms}),
+            TimeHistogram.of(entries.rate_tenths, entries.signal_ms, TENTHS_PER_BPM),
+            TimeHistogram.of(entries.level, entries.signal_ms, 1),
+        )
 
-    def add_stored(self, stored: list[Any]) -> None:
-        statuses, states, rates = stored
-        for status, duration_ms in statuses.items():
-            self.status_ms[status] += duration_ms
-        for task, label, duration_ms in states:
-            self.state_ms[task, label] += duration_ms
-        self.rates.add_stored(rates)
+    @classmethod
+    def sum(cls, tallies: Iterable["EntryTally"]) -> "EntryTally":
+        parts = list(tallies)
+        situation_ms = Counter[Situation]()
+        for part in parts:
+            situation_ms.update(part.situation_ms)
+        return cls(
+            situation_ms,
+            TimeHistogram.sum([part.rates for part in parts], TENTHS_PER_BPM),
+            TimeHistogram.sum([part.levels for part in parts], 1),
+        )
+
+    def time_ms(self, test: Callable[[Situation], bool] = bool) -> int:
+        return sum(ms for situation, ms in self.situation_ms.items() if test(situation))
+
+    @property
+    def quiet_ms(self) -> int:
+        return self.time_ms(lambda situation: situation.activity == Activity.QUIET)
+
+    @property
+    def stressed_ms(self) -> int:
+        """Of the quiet waking time."""
+        return self.time_ms(lambda situation: _is_quietly(STRESSED, situation))
+
+    @property
+    def stressed_share(self) -> float | None:
+        """None with too little quiet time, and where no model told calm from stressed."""
+        is_judged = self.stressed_ms or self.time_ms(lambda situation: _is_quietly(CALM, situation))
+        return self.stressed_ms / self.quiet_ms if is_judged and self.quiet_ms >= ENOUGH_MS else None
+
+
+def _is_quietly(wanted: str, situation: Situation) -> bool:
+    is_quiet = situation.activity == Activity.QUIET
+    return is_quiet and any(label.casefold() == wanted for _, label in situation.states)
+
+
+class Stretch(NamedTuple):
+    """Unbroken wall time, and the signal in it."""
+
+    from_ms: int
+    to_ms: int
+    signal_ms: int
+
+
+def stretches_of(entries: Entries) -> list[Stretch]:
+    return [Stretch(each.start_ms, each.end_ms, int(each.signal_ms.sum())) for each in entries.unbroken()]
+
+
+def joined(stretches: Iterable[Stretch]) -> list[Stretch]:
+    """Make one of those that follow each other without a break, as across midnight."""
+    whole: list[Stretch] = []
+    for stretch in sorted(stretches):
+        if whole and whole[-1].to_ms == stretch.from_ms:
+            whole[-1] = Stretch(whole[-1].from_ms, stretch.to_ms, whole[-1].signal_ms + stretch.signal_ms)
+        else:
+            whole.append(stretch)
+    return whole
