@@ -95,15 +95,16 @@ def history(
 def _source(data_dir: Path | None, broker: BrokerSettings, device: str | None) -> Iterator[Ask]:
     from breathwise.messages.history import History
     from breathwise.messages.remote import Remote
-    from breathwise.storage.folder import DataFolder, default_data_dir
+    from breathwise.storage.folder import default_data_dir
     from breathwise.storage.history.store import read_history
+    from breathwise.storage.migration import open_folder
 
     is_broker_typed = (
         click.get_current_context().get_parameter_source("broker") is ParameterSource.COMMANDLINE
     )
     if data_dir and (is_broker_typed or device):
         raise click.UsageError("--data-dir reads a folder; leave out --broker and --device")
-    folder = DataFolder(data_dir or default_data_dir())
+    folder = open_folder(data_dir or default_data_dir())
     if data_dir and not (folder.database.path.exists() or folder.sessions.is_dir()):
         raise InputError(f"{data_dir} is no data folder; give the --data-dir that `breathwise run` has")
     names_a_device = device or "broker" in broker.model_fields_set

@@ -2,6 +2,9 @@
 
 from breathwise.storage.folder import DataFolder
 from breathwise.storage.history import table
+from breathwise.storage.history.store import read_history
+
+__all__ = ["forget", "people", "read_history"]
 
 
 def people(folder: DataFolder) -> list[str]:
