@@ -13,6 +13,7 @@ from breathwise.cli.training_options import (
     check_output,
     flag_of,
     show_progress,
+    starts_with,
     training_options,
 )
 from breathwise.errors import InputError
@@ -56,7 +57,7 @@ def evaluate(
     from breathwise.models import load_model
     from breathwise.trainer.cluster import workers
     from breathwise.trainer.data.request import load_examples, load_unseen_examples
-    from breathwise.trainer.evaluation.predictions import holds_predictions, predictions_csv
+    from breathwise.trainer.evaluation.predictions import FIRST_COLUMNS, predictions_csv
     from breathwise.trainer.evaluation.summary import summarise
     from breathwise.trainer.evaluation.text import full_text
     from breathwise.trainer.evaluation.trial import Trial, cross_validate, try_model
@@ -66,7 +67,7 @@ def evaluate(
     inputs = [*request.paths, *([Path(model_name)] if model_name else [])]
     if report is not None:
         check_output(report, ".html", inputs)
-    if predictions is not None and not holds_predictions(predictions):
+    if predictions is not None and not starts_with(predictions, FIRST_COLUMNS):
         check_output(predictions, ".csv", inputs)
     request = replace(request, per_span=per_span)
     model = None if model_name is None else load_model(model_name)

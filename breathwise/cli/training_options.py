@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import wraps
 from importlib.util import find_spec
 from pathlib import Path
@@ -163,6 +164,15 @@ def check_output(path: Path, suffix: str, inputs: list[Path]) -> None:
         raise InputError(
             f"{path} looks like data, and is left alone; choose a new name that ends in {suffix}"
         )
+
+
+def starts_with(path: Path, columns: Sequence[str]) -> bool:
+    """Whether a CSV file has our own header. It may then be replaced, unlike one that may be a recording."""
+    if not path.is_file():
+        return False
+    header = ",".join(columns)
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        return stream.read(len(header)) == header
 
 
 def show_progress(line: str) -> None:

@@ -1,11 +1,13 @@
 """What a model cannot know: breathing unlike any that it was trained on, and whether it beats guessing."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
+from breathwise.arrays import Bools, Floats
 from breathwise.models.record import Record
 
 # How far from a guess towards certainty a model may go that has not been shown to beat guessing.
@@ -36,8 +38,24 @@ class Familiarity(Record):
     limit: Annotated[float, Field(gt=0)]
 
     def distance(self, features: Mapping[str, float | None]) -> float:
-        """To the nearest class. A feature that was not measured counts as usual."""
+        """The distance to the nearest class. A feature that was not measured counts as usual."""
         return min(_length(_offsets(usuals, features)) for usuals in self.classes)
+
+    def as_matrices(self, names: Sequence[str]) -> tuple[Floats, Floats]:
+        """The means and the spreads, as classes by the named features. NaN where one is not described."""
+        means, spreads = np.full((2, len(self.classes), len(names)), np.nan)
+        for row, usuals in enumerate(self.classes):
+            for usual in (each for each in usuals if each.name in names):
+                column = names.index(usual.name)
+                means[row, column], spreads[row, column] = usual.mean, usual.spread
+        return means, spreads
+
+    def are_familiar(self, rows: Floats, names: Sequence[str]) -> Bools:
+        """Judge a matrix with the named columns. Features that it lacks count as usual."""
+        means, spreads = self.as_matrices(names)
+        with np.errstate(over="ignore"):
+            squares = np.nansum(((rows[:, np.newaxis] - means) / spreads) ** 2, axis=2)
+        return np.asarray(squares.min(axis=1) <= self.limit**2)
 
     def objection(self, features: Mapping[str, float | None]) -> str | None:
         """Why the model should not answer, or None."""

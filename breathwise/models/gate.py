@@ -6,7 +6,7 @@ import numpy as np
 
 from breathwise.arrays import Floats
 from breathwise.models.record import Record
-from breathwise.models.rule_table import NO_RULE, Verdict, Verdicts
+from breathwise.models.rule_table import NO_RULE, RowVerdict, Verdicts
 
 # No training set is large enough to back a claim of certainty.
 MAX_CONFIDENCE = 0.99
@@ -43,7 +43,7 @@ class Gate(Record):
         scores: Floats = offsets + self._weigh(verdicts.strength, verdicts.rival_strength)
         return scores
 
-    def score_one(self, verdict: Verdict) -> float:
+    def score_one(self, verdict: RowVerdict) -> float:
         if verdict.rule == NO_RULE:
             return -np.inf
         return self.rule_offsets[verdict.rule] + self._weigh(verdict.strength, verdict.rival_strength)

@@ -16,7 +16,7 @@ Name = Annotated[str, Field(min_length=1)]
 TrainedOn = Literal["recorded", "simulated"]
 
 
-class VersusRest(Record):
+class RatioWords(Record):
     """Clauses for a ratio to the person's rest. `{}` takes a degree: "much" from a ratio of `much` on."""
 
     model_config = ConfigDict(from_attributes=True)
@@ -34,10 +34,10 @@ class Feature(Record):
     words: Name
     unit: str = ""
     values: tuple[str, ...] | None = None
-    versus_rest: VersusRest | None = None
+    versus_rest: RatioWords | None = None
 
 
-class Score(Record):
+class MethodScore(Record):
     accuracy: float | None
     balanced_accuracy: float | None
     kappa: float | None
@@ -47,7 +47,7 @@ class Scores(Record):
     """Cross-validated scores by method (majority, rules, assistant, voting), and what was `held_out`."""
 
     held_out: str
-    methods: dict[str, Score]
+    methods: dict[str, MethodScore]
     verdict: str | None = None
 
 

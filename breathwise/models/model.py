@@ -47,7 +47,10 @@ class Prediction:
 
 
 class Model:
-    """Get one from `load_model` or `Model.from_bytes`. `rules` maps each rule's id, from 1, to the rule."""
+    """A trained model. Get one from `load_model` or `Model.from_bytes`.
+
+    `rules` maps each rule's id, from 1, to the rule.
+    """
 
     def __init__(self, content: bytes, manifest: Manifest, voter: Voter) -> None:
         self.content = content
@@ -59,7 +62,7 @@ class Model:
         self._rule_texts = [self.wording.rule(rule) for rule in voter.rules.rules]
         self._names = manifest.feature_names
         in_rules = {term.feature for rule in voter.rules.rules for term in rule.conditions}
-        self._needed = range(len(self._names)) if voter.assistant else sorted(in_rules)
+        self._needed = list(range(len(self._names))) if voter.assistant else sorted(in_rules)
 
     @classmethod
     def from_bytes(cls, content: bytes, source: str) -> Self:
@@ -80,6 +83,11 @@ class Model:
                 f"{source} is damaged or is not a model file ({problem[:MAX_PROBLEM_CHARACTERS]}); "
                 "copy it again, or make one with `breathwise train`"
             ) from error
+
+    @property
+    def required_columns(self) -> list[int]:
+        """The columns that `decide` cannot do without. Only a model of a table has learned from gaps."""
+        return [] if self.manifest.feature_settings is None else self._needed
 
     def predict(self, features: Mapping[str, float | None]) -> Prediction:
         """Answer for one reading's features, or say why not. A nominal feature is given as its code."""
@@ -116,15 +124,22 @@ class Model:
     def decide(self, rows: ArrayLike) -> Decisions:
         """Decide a matrix whose columns are `manifest.features`, with NaN for a missing value.
 
-        A data frame's columns are found by name, and may hold a nominal feature's texts. Unlike `predict`,
-        this cannot judge `manifest.familiarity`, which reads further features.
+        A data frame's columns are found by name, and may hold a nominal feature's texts. A row is
+        left unanswered if it lacks one of the `required_columns`, or if its values are unfamiliar.
         """
         matrix = frame_rows(rows, self.manifest.features) if is_frame(rows) else np.asarray(rows, dtype=float)
         if matrix.ndim != 2 or matrix.shape[1] != len(self._names):
             raise InputError(f"the model takes rows of {len(self._names)} features: {', '.join(self._names)}")
-        decisions = self.voter.decide(matrix)
-        return decisions._replace(
-            confidence=np.minimum(decisions.confidence, self.manifest.highest_confidence)
+        can_judge = np.isfinite(matrix[:, self.required_columns]).all(axis=1)
+        if self.manifest.familiarity is not None:
+            can_judge &= self.manifest.familiarity.are_familiar(matrix, self._names)
+        label, confidence, by_rules, rule, answered = self.voter.decide(matrix)
+        return Decisions(
+            label=label,
+            confidence=np.where(can_judge, np.minimum(confidence, self.manifest.highest_confidence), 0.0),
+            by_rules=by_rules & can_judge,
+            rule=np.where(can_judge, rule, NO_RULE),
+            answered=answered & can_judge,
         )
 
     def _values(self, features: Mapping[str, float | None]) -> list[float]:

@@ -10,6 +10,10 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 # A tensor that is kept in another file names it under this key, and protobuf stores keys as plain text.
 EXTERNAL_DATA_KEY = b"location"
 FATAL_MESSAGES_ONLY = 4
+# Fixed, so that a newer trainer's files still load on a device with an older onnxruntime.
+OPSET = 17
+ML_OPSET = 1
+IR_VERSION = 8
 
 
 class OnnxGraph:

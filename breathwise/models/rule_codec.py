@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from breathwise.models.rule_table import MAX_LEVELS, Condition, Rule, RuleTable
-from breathwise.models.spacing import MAX_KNOTS
+from breathwise.models.rule_table import MAX_KNOTS, MAX_LEVELS, Condition, Rule, RuleTable
 
 ARRAY_HEADER = struct.Struct("<cI")
 WHOLE_TYPES = {b"B": "<u1", b"H": "<u2", b"I": "<u4"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -10,12 +11,16 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from breathwise.arrays import Floats, Ints
-from breathwise.models.spacing import Knots, Straightener
 
 NO_RULE = -1
 MAX_LEVELS = 255
 # Rows are judged in batches of about this many array cells, which bounds the memory.
 BATCH_CELLS = 1 << 20
+BATCH_ROWS = 1024
+MAX_KNOTS = 33
+
+# Where along its range a feature's terms lie.
+Knots = tuple[float, ...]
 
 
 class Condition(NamedTuple):
@@ -86,7 +91,7 @@ class Verdicts(NamedTuple):
     rival_strength: Floats
 
 
-class Verdict(NamedTuple):
+class RowVerdict(NamedTuple):
     """One row of `Verdicts`, in plain numbers."""
 
     label: int
@@ -117,8 +122,8 @@ class RuleTable:
         return any(rule.rival is not None for rule in self.rules)
 
     @cached_property
-    def _arrays(self) -> _Arrays:
-        return _Arrays(self)
+    def arrays(self) -> RuleArrays:
+        return RuleArrays(self)
 
     def shares(self, rows: Floats) -> Floats:
         """How far along its feature's terms each value lies, from 0 to 1."""
@@ -137,13 +142,13 @@ class RuleTable:
 
     def degrees(self, row: Floats, rule_index: int) -> Floats:
         """How far each condition of one rule holds for one row."""
-        terms = self._arrays.rule_terms[: len(self.rules[rule_index].conditions), rule_index]
-        degrees: Floats = self._arrays.memberships(row)[terms]
+        terms = self.arrays.rule_terms[: len(self.rules[rule_index].conditions), rule_index]
+        degrees: Floats = self.arrays.memberships(row)[terms]
         return degrees
 
     def firing(self, rows: Floats) -> Floats:
         """Each rule's degree times its weight, as rows by rules."""
-        arrays = self._arrays
+        arrays = self.arrays
         firing: Floats = arrays.memberships(rows)[:, arrays.rule_terms].prod(axis=1) * arrays.weights
         return firing
 
@@ -159,32 +164,32 @@ class RuleTable:
         n_classes = len(self.class_counts)
         if not self.rules:
             return np.zeros((len(rows), n_classes))
-        tallies = (self._arrays.tally(self.firing(batch)) for batch in self._batches(rows))
+        tallies = (self.arrays.tally(self.firing(batch)) for batch in self._batches(rows))
         n_rivals = n_classes if self.is_pairwise else 1
         return np.concatenate([votes.reshape(-1, n_classes, n_rivals).sum(axis=2) for votes in tallies])
 
-    def decide_one(self, row: Floats) -> Verdict:
+    def decide_one(self, row: Floats) -> RowVerdict:
         """As `decide`, with far fewer calls into NumPy, whose overhead is most of the cost of one row."""
         if self.is_pairwise or not self.rules:
-            return Verdict._make(column.item() for column in self.decide(row[np.newaxis]))
-        arrays = self._arrays
+            return RowVerdict._make(column.item() for column in self.decide(row[np.newaxis]))
+        arrays = self.arrays
         firing = np.multiply.reduce(arrays.memberships(row).take(arrays.rule_terms)) * arrays.weights
         firing = firing.take(arrays.by_ballot)
         votes = arrays.combine.reduceat(firing, arrays.ballot_starts).tolist()
         *_, rival_strength, strength = sorted([0.0, *votes])
         if strength == 0:
-            return Verdict(NO_RULE, NO_RULE, 0.0, 0.0)
+            return RowVerdict(NO_RULE, NO_RULE, 0.0, 0.0)
         start, end = arrays.ballot_spans[votes.index(strength)]
         rule = arrays.by_ballot.item(start + firing[start:end].argmax())
-        return Verdict(self.rules[rule].label, rule, strength, rival_strength)
+        return RowVerdict(self.rules[rule].label, rule, strength, rival_strength)
 
     def _batches(self, rows: Floats) -> list[Floats]:
-        cells_per_row = self._arrays.rule_terms.size + self._arrays.n_ballots + sum(map(len, self.knots))
+        cells_per_row = self.arrays.rule_terms.size + self.arrays.n_ballots + sum(map(len, self.knots))
         size = max(1, BATCH_CELLS // cells_per_row)
         return [rows[start : start + size] for start in range(0, max(len(rows), 1), size)]
 
     def _decide_batch(self, rows: Floats) -> Verdicts:
-        arrays = self._arrays
+        arrays = self.arrays
         firing = self.firing(rows)
         votes = arrays.tally(firing)
         if self.is_pairwise:
@@ -215,7 +220,41 @@ def _least_dominated(votes: Floats, class_counts: Ints) -> tuple[Ints, Ints, Flo
     return label, label * n_classes + rival, lost[each_row, label, rival]
 
 
-class _Arrays:
+class Straightener:
+    """Stretches each feature between its knots until they span its range evenly, as the terms do.
+
+    A value beyond the outer knots goes to the end of the range. A feature without knots stays as it is.
+    """
+
+    def __init__(self, ranges: Sequence[tuple[float, float]], knots: Sequence[Knots]) -> None:
+        self.features = np.flatnonzero([len(each) for each in knots])
+        knots = [each for each in knots if each]
+        self.lows, highs = np.array(ranges).reshape(-1, 2)[self.features].T
+        n_gaps = np.array([len(each) - 1 for each in knots], dtype=np.intp)
+        self.steps = (highs - self.lows) / n_gaps
+        # Shorter lists are padded with gaps of no width, which add nothing.
+        padded = np.empty((n_gaps.max(initial=0) + 1, len(self.features)))
+        for column, each in zip(padded.T, knots, strict=True):
+            column[:] = each[-1]
+            column[: len(each)] = each
+        self.starts, self.ends = padded[:-1], padded[1:]
+        self.widths = np.where(self.ends > self.starts, self.ends - self.starts, 1.0)
+
+    def __call__(self, rows: Floats) -> Floats:
+        """Of one row, or of each row of a matrix."""
+        if not len(self.features):
+            return rows
+        straight = rows.astype(float, order="C")
+        matrix = straight.reshape(-1, rows.shape[-1])
+        for first in range(0, len(matrix), BATCH_ROWS):
+            batch = matrix[first : first + BATCH_ROWS]
+            values = batch.take(self.features, axis=1)[:, np.newaxis]
+            passed = (np.minimum(np.maximum(values, self.starts), self.ends) - self.starts) / self.widths
+            batch[:, self.features] = self.lows + np.add.reduce(passed, axis=1) * self.steps
+        return straight
+
+
+class RuleArrays:
     """A table laid out for NumPy. A ballot is what rules vote on: a class, or an ordered pair of classes."""
 
     def __init__(self, table: RuleTable) -> None:

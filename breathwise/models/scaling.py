@@ -1,6 +1,5 @@
 """Features as every assistant takes them. Training and the daemon share this code, so both see equal bits."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Annotated, Self
 
@@ -45,11 +44,11 @@ class Scaling(Record):
         return (*self.numeric, *(column for column, _ in self.indicators))
 
     @cached_property
-    def apply(self) -> Callable[[Floats], Floats]:
-        return _Scaler(self)
+    def apply(self) -> "Scaler":
+        return Scaler(self)
 
 
-class _Scaler:
+class Scaler:
     """A `Scaling` laid out for NumPy."""
 
     def __init__(self, scaling: Scaling) -> None:

@@ -25,7 +25,7 @@ class Decisions(NamedTuple):
     answered: Bools
 
 
-class Decision(NamedTuple):
+class RowDecision(NamedTuple):
     """One row of `Decisions`, in plain numbers."""
 
     label: int
@@ -57,7 +57,7 @@ class Voter:
                 rule[unsure] = NO_RULE
         return Decisions(label, confidence, by_rules, rule, confidence > self._chance_of_a_guess)
 
-    def decide_one(self, row: Floats) -> Decision:
+    def decide_one(self, row: Floats) -> RowDecision:
         """As `decide`, several times faster for a single row."""
         verdict = self.rules.decide_one(row)
         score = self.gate.score_one(verdict)
@@ -68,7 +68,7 @@ class Voter:
             label, confidence, rule = int(np.argmax(self.rules.class_counts)), 0.0, NO_RULE
         else:
             label, confidence, rule = verdict.label, float(self.gate.calibration.chance(score)), verdict.rule
-        return Decision(label, confidence, rule != NO_RULE, rule, confidence > self._chance_of_a_guess)
+        return RowDecision(label, confidence, rule != NO_RULE, rule, confidence > self._chance_of_a_guess)
 
     @property
     def _chance_of_a_guess(self) -> float:

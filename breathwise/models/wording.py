@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from breathwise.models.manifest import Feature, VersusRest
+from breathwise.models.manifest import Feature, RatioWords
 from breathwise.models.rule_table import Condition, Rule, RuleTable
 
 # Words follow where a term lies after tuning. Places are shares of the way along all terms, from the nearer
@@ -117,7 +117,7 @@ def _phrase(phrases: Sequence[tuple[float, str]], place: float) -> str:
     return next((phrase for limit, phrase in phrases if place < limit), phrases[-1][1])
 
 
-def _against_rest(clauses: VersusRest, low: float, high: float) -> str | None:
+def _against_rest(clauses: RatioWords, low: float, high: float) -> str | None:
     """Words that are true of every ratio from `low` to `high`, if there are any."""
     much, slightly = clauses.much, clauses.much**SLIGHTLY
     # Falling by a factor is the mirror image of rising by it.

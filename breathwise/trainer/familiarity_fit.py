@@ -50,7 +50,7 @@ def _held_out_distances(by_class: list[Floats], block: int) -> list[float]:
 def are_unfamiliar(familiarity: Familiarity | None, examples: Examples) -> Bools:
     if familiarity is None or examples.windows is None:
         return np.zeros(len(examples.rows), dtype=bool)
-    return np.array([familiarity.objection(row) is not None for row in examples.windows.features()])
+    return ~familiarity.are_familiar(examples.windows.values, list(FEATURES))
 
 
 def _usuals(windows: Floats) -> tuple[Usual, ...]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from breathwise.arrays import Floats
-from breathwise.models.spacing import Knots
+from breathwise.models.rule_table import Knots
 from breathwise.trainer.missing_codes import HUGE, usual_values
 from breathwise.trainer.training_set import TrainingSet
 

@@ -14,8 +14,7 @@ from breathwise.arrays import Bools, Floats
 from breathwise.errors import InputError
 from breathwise.models import Feature
 from breathwise.models.explanation import rule_lines
-from breathwise.models.rule_table import MAX_LEVELS, RuleTable, Verdicts
-from breathwise.models.spacing import Straightener
+from breathwise.models.rule_table import MAX_LEVELS, RuleTable, Straightener, Verdicts
 from breathwise.models.voter import Voter
 from breathwise.models.wording import Wording
 from breathwise.trainer.estimator_input import (

@@ -58,6 +58,15 @@ def breathing_rows(n_rows, seed=0, noise=0.3):
     )
 
 
+def awkward_rows(n_rows, seed, n_classes):
+    """With missing values, and rounded so that many rows lie exactly on a tree's thresholds."""
+    rows, labels = breathing_rows(n_rows, seed, noise=1)
+    if n_classes == 3:
+        labels = np.where(rows[:, 1] > 4.5, "sad", labels)
+    rows[np.random.default_rng(seed).random(rows.shape) < 0.05] = np.nan
+    return rows.round(1), labels
+
+
 def fit_voting(rows, labels, assistant="network", **options):
     assistant = make_assistant(assistant) if isinstance(assistant, str) else assistant
     voting = ConfidenceVotingClassifier(GridRules(nominal_features=[2]), assistant, random_state=0, **options)

@@ -10,16 +10,15 @@ from breathwise import InputError
 from breathwise.models import Model, archive
 from breathwise.trainer.export import export_model
 from breathwise.trainer.voting import ConfidenceVotingClassifier
-from tests.support.models import FEATURES, GridRules, breathing_rows, fit_voting, model_file, parts_of
-
-
-def awkward_rows(n_rows, seed, n_classes):
-    """With missing values, and rounded so that many rows lie exactly on a tree's thresholds."""
-    rows, labels = breathing_rows(n_rows, seed, noise=1)
-    if n_classes == 3:
-        labels = np.where(rows[:, 1] > 4.5, "sad", labels)
-    rows[np.random.default_rng(seed).random(rows.shape) < 0.05] = np.nan
-    return rows.round(1), labels
+from tests.support.models import (
+    FEATURES,
+    GridRules,
+    awkward_rows,
+    breathing_rows,
+    fit_voting,
+    model_file,
+    parts_of,
+)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

@@ -6,13 +6,10 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from breathwise.errors import InputError
+from breathwise.models.onnx_graph import IR_VERSION, ML_OPSET, OPSET
 from breathwise.trainer.assistants.keras_network import KerasNetwork
 from breathwise.trainer.assistants.network import Network
 
-# Fixed, so that a newer trainer's files still load on a device with an older onnxruntime.
-OPSET = 17
-ML_OPSET = 1
-IR_VERSION = 8
 GRAPH_NAME = "assistant"
 
 

@@ -2,7 +2,6 @@
 
 import csv
 import io
-from pathlib import Path
 
 import numpy as np
 
@@ -41,14 +40,6 @@ def predictions_csv(examples: Examples, trial: Trial | None) -> str:
         ]
         writer.writerows(zip(*(map(_cell, column.tolist()) for column in columns), strict=True))
     return text.getvalue()
-
-
-def holds_predictions(path: Path) -> bool:
-    """Such a file may be replaced, unlike any other CSV file, which may be a recording."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as stream:
-        return stream.readline(1000).startswith(",".join(FIRST_COLUMNS).encode())
 
 
 def _cell(value: object) -> object:
