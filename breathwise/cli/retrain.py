@@ -1,8 +1,12 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
+import sys
 import textwrap
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,6 +31,9 @@ def _give_way(_context: click.Context, _option: click.Parameter, install: bool) 
     """Before the trainer is imported: that is heavy too, and threads keep the priority they began with."""
     if install:
         os.nice(LOWEST_PRIORITY)
+        # Only Linux has a class of processes that get nothing but idle time.
+        with suppress(AttributeError, OSError):
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     return install
 
 
@@ -39,6 +46,9 @@ def _give_way(_context: click.Context, _option: click.Parameter, install: bool) 
     callback=_give_way,
     help="DATA is a device's data folder: retrain whoever has new labels, and hand the daemon the winners.",
 )
+@click.option(
+    "--always-answer", is_flag=True, help="With --install, leave an outcome even where no label is new."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON object; with --install, one a line.")
 @learning_options
 def retrain(
@@ -47,12 +57,14 @@ def retrain(
     model_name: str | None,
     output: Path | None,
     install: bool,
+    always_answer: bool,
     as_json: bool,
 ) -> None:
     """Train a new model, and keep it only if it beats the current one.
 
     The two are compared on labelled spans that neither was trained on. The outcome is "better", "not better"
-    or "too little data", and the exit status is 0 for all three.
+    or "too little data", and the exit status is 0 for all three. With --install, people are named only in a
+    terminal or with --json, so that a nightly log holds no names.
 
     \b
     Example:
@@ -60,7 +72,7 @@ def retrain(
       breathwise retrain data --install
     """
     if install and not (model_name or output):
-        _retrain_folder(request, recipe, as_json)
+        _retrain_folder(request, recipe, always_answer, as_json)
     elif model_name and output and not install:
         _retrain_file(request, recipe, model_name, output, as_json)
     else:
@@ -89,39 +101,52 @@ def _retrain_file(request: DataRequest, recipe: Recipe, model_name: str, output:
     _show(result, f"Wrote model {winner.id} to {file}." if winner else f"{file} was not written.", as_json)
 
 
-def _retrain_folder(request: DataRequest, recipe: Recipe, as_json: bool) -> None:
+def _retrain_folder(request: DataRequest, recipe: Recipe, always_answer: bool, as_json: bool) -> None:
     from breathwise.storage.folder import DataFolder
+    from breathwise.storage.library import known_people
+    from breathwise.storage.migration import open_folder
     from breathwise.trainer.cluster import workers
-    from breathwise.trainer.data.gathering import Skipped
-    from breathwise.trainer.retraining.device_folder import retrain_folder
+    from breathwise.trainer.retraining.device_folder import FolderRetraining
 
-    folder = DataFolder(request.paths[0])
-    if folder.root.is_dir() and not any(folder.root.iterdir()):
+    root = request.paths[0]
+    if root.is_dir() and not any(root.iterdir()):
         show_progress(NOTHING_NEW)
         return
-    if len(request.paths) > 1 or not folder.sessions.is_dir():
+    if len(request.paths) > 1 or not DataFolder(root).sessions.is_dir():
         raise InputError(
             "--install takes one data folder: the one with `sessions` in it that the daemon uses"
         )
     if request.bins or request.rate_hz or request.columns:
         raise InputError("--install reads the device's own sessions; leave out --bins, --rate and --columns")
-    failed, n_done = Skipped(), 0
+    folder = open_folder(root)
+    hide_names = _name_hider([] if sys.stdout.isatty() else known_people(folder))
+    retraining = FolderRetraining(folder, request, recipe, lambda text: show_progress(hide_names(text)))
+    n_done = 0
     with workers(None):
-        for result in retrain_folder(folder, request, recipe, show_progress, failed):
+        for result in retraining.run(always_answer=always_answer):
             offered = f"Model {result.candidate} is offered to the daemon, which takes it up when it runs."
-            _show(result, offered if result.candidate else "Nothing was changed.", as_json)
+            _show(result, offered if result.candidate else "Nothing was changed.", as_json, hide_names)
             n_done += 1
-    if failed.problems:
-        raise InputError("\n".join(failed.problems))
+    if retraining.failures:
+        raise InputError(hide_names("\n".join(retraining.failures)))
     if not n_done:
         show_progress(NOTHING_NEW)
 
 
-def _show(result: Result, done: str, as_json: bool) -> None:
+def _name_hider(names: list[str]) -> Callable[[str], str]:
+    """A function that puts "a person" for each of these names, whether it stands plain or quoted."""
+    spellings = sorted({*names, *(repr(name)[1:-1] for name in names)}, key=len, reverse=True)
+    pattern = re.compile(rf"(?<!\w)({'|'.join(map(re.escape, spellings))})(?!\w)", re.IGNORECASE)
+    return lambda text: pattern.sub("a person", text) if names else text
+
+
+def _show(result: Result, done: str, as_json: bool, hide_names: Callable[[str], str] = str) -> None:
     if as_json:
         click.echo(result.model_dump_json())
         return
-    heading = f"Task {result.task}{f' for {result.person}' if result.person else ''}: {result.outcome}."
-    click.echo(printable(heading))
-    for line in (result.summary, done, result.advice, *(f"Note: {note}" for note in result.notes)):
-        click.echo(textwrap.indent(textwrap.fill(printable(line), WIDTH, break_long_words=False), "  "))
+    whose = f" for {result.person}" if result.person else ""
+    click.echo(printable(hide_names(f"Task {result.task}{whose}: {result.outcome}. {result.headline}.")))
+    lines = (result.summary, done, result.advice, *(f"Note: {note}" for note in result.notes))
+    for line in filter(None, lines):
+        wrapped = textwrap.fill(printable(hide_names(line)), WIDTH, break_long_words=False)
+        click.echo(textwrap.indent(wrapped, "  "))

@@ -113,8 +113,6 @@ class Neighbours:
     async def _act_on(self, look: Job[Survey]) -> None:
         self._due_s = self._clock.now_s() + SURVEY_PERIOD_S
         survey = await look
-        # Listed afresh, since a model may have been installed after the look.
-        self._store.drop_deleted(await self._disk.submit(self._folder.model_ids))
         for offer in survey.offers:
             await self._consider(offer)
         self.survey = survey

@@ -15,6 +15,8 @@ from breathwise.storage.database import Database
 
 
 def default_data_dir() -> Path:
+    if given := os.environ.get("BREATHWISE_DATA_DIR"):
+        return Path(given)
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share", "breathwise")
 
 

@@ -13,7 +13,7 @@ from breathwise.features import FeatureSettings, replay
 from breathwise.files import draft_of
 from breathwise.messages.names import is_same_person
 from breathwise.sensor.export import write_csv
-from breathwise.sensor.samples import Recording, StoredBaseline
+from breathwise.sensor.samples import Recording
 from breathwise.sensor.session import (
     SessionFile,
     SessionHeader,
@@ -25,6 +25,7 @@ from breathwise.sensor.session import (
 from breathwise.sensor.session.file import salvage_person
 from breathwise.sensor.session.strokes import Stroke
 from breathwise.storage.folder import DataFolder, is_claimed
+from breathwise.storage.people import People
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,11 @@ class Library:
         return owners
 
 
+def known_people(folder: DataFolder) -> list[str]:
+    """Every spelling of a name that the folder's sessions or its list of people hold."""
+    return sorted({name for name in (*Library(folder).owners().values(), *People(folder).names()) if name})
+
+
 def export_session(source: Path, target: Path) -> None:
     """To CSV, or to a consistent copy of the session, as the target's ending says."""
     if target.exists():
@@ -138,8 +144,8 @@ def _write_session(recording: Recording, session_id: str, path: Path) -> None:
         session.add_strokes(*(Stroke(*astuple(span)) for span in recording.spans))
         # With these, training need replay only what is labelled.
         for measurement in replay(recording, FeatureSettings()) if recording.spans else ():
-            if measurement.new_baseline:
-                session.add_baseline(StoredBaseline(measurement.t_s, measurement.new_baseline.model_dump()))
+            if measurement.checkpoint:
+                session.add_baseline(measurement.checkpoint)
 
 
 def _summarise(path: Path) -> SessionSummary:

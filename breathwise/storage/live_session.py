@@ -28,9 +28,11 @@ class LiveSession:
         """With room for the tail, and for the file to absorb it."""
         return self.file.path.stat().st_size + 2 * self._max_tail_bytes
 
+    @property
+    def is_tail_full(self) -> bool:
+        return self._tail.n_bytes >= self._max_tail_bytes
+
     def append(self, batch: Sequence[TimedChunk]) -> None:
-        if self._tail.n_bytes >= self._max_tail_bytes:
-            self.absorb_tail()
         self._tail.append(batch)
 
     def absorb_tail(self) -> None:

@@ -1,19 +1,20 @@
 """Writes the run's samples into one session after another. It waits on the disk."""
 
 import logging
+import math
 import sqlite3
 from collections import deque
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 from uuid import uuid4
 
 from breathwise.errors import InputError
 from breathwise.sensor.samples import MAX_STEP_S, Samples, StoredBaseline
-from breathwise.sensor.session import SessionFile, SessionHeader, open_session
+from breathwise.sensor.session import SessionFile, SessionHeader, delete_session, open_session
 from breathwise.sensor.session.chunks import Chunk, pack
 from breathwise.sensor.session.coverage import Covered
 from breathwise.sensor.session.strokes import Stroke
@@ -31,6 +32,8 @@ EXTRAS_SHARE_OF_CAP = 1 / 32
 MAX_TAIL_BYTES = 512 * 1024
 OVERHEAD_BYTES = 64 * 1024
 N_RECENT = 100
+# More can gather only while nothing is being logged.
+MAX_UNMEASURED_SPANS = 1000
 MIN_CLOCK_STEP_S = 2.0
 NOT_LOGGING = "samples are not being logged, since the disk or the size cap is full"
 LogState = Literal["on", "full", "failing"]
@@ -75,6 +78,7 @@ class SessionLog:
         self._lead_in: deque[Chunk] = deque()
         self._baselines: list[StoredBaseline] = []
         self._n_baselines_written = 0
+        self._unmeasured: deque[tuple[float, float]] = deque(maxlen=MAX_UNMEASURED_SPANS)
 
     @property
     def live_file(self) -> SessionFile | None:
@@ -90,13 +94,55 @@ class SessionLog:
         self._baselines = self._baselines[max(self._n_baselines_written - 1, 0) :]
         self._n_baselines_written = 0
         if live:
+            with suppress(sqlite3.Error, OSError):
+                self._write_unmeasured(live)
             live.close()
+
+    def let_go(self) -> None:
+        """Close the session and keep none of its signal, so that another program can delete it."""
+        self.close()
+        self._lead_in.clear()
 
     def absorb_tail(self) -> None:
         """So that a label does not hang on a second file. If this fails, the tail still holds all."""
         if self._live:
             with suppress(sqlite3.Error, OSError):
-                self._live.absorb_tail()
+                self._absorb_tail(self._live)
+
+    def note_unmeasured(self, start_s: float, end_s: float) -> None:
+        """Note a span in which the readings had no rate. It is stored when the tail is next absorbed."""
+        if self._unmeasured and start_s <= self._unmeasured[-1][1]:
+            start_s = self._unmeasured.pop()[0]
+        self._unmeasured.append((start_s, end_s))
+
+    def split_off(self, path: Path, start_s: float, end_s: float) -> Path:
+        """Move a span of one of this run's sessions into a new session of nobody's, and return its path."""
+        # The live session's tail and the next one's lead-in would both keep a copy of the span.
+        self.let_go()
+        position = [logged.path for logged in self.recent].index(path)
+        source, *later = list(self.recent)[position:]
+        with open_session(path) as session:
+            header = session.header()
+            lead_in_end_s = -math.inf if header.own_from_s is None else header.own_from_s
+            own_start_s = max(start_s, math.nextafter(lead_in_end_s, math.inf))
+            new_header = replace(header, id=str(uuid4()), person=None, own_from_s=None)
+            assert header.started_at is not None
+            created_at = header.started_at + timedelta(seconds=max(start_s, source.start_s))
+            new_path = self._folder.new_session_path(new_header.id, created_at)
+            session.copy_span(new_path, new_header, own_start_s, end_s)
+            session.cut(start_s, end_s)
+            is_emptied, (left_from_s, left_to_s) = not session.has_signal(), session.extent_s()
+        for logged in later:
+            with suppress(InputError), open_session(logged.path) as session:
+                if (own_from_s := session.header().own_from_s) is not None and own_from_s >= start_s:
+                    session.cut(start_s, min(end_s, own_from_s))
+        moved_s = max(start_s, source.start_s), min(end_s, source.end_s)
+        source.start_s, source.end_s = left_from_s, left_to_s
+        if is_emptied:
+            delete_session(path)
+            self.recent.remove(source)
+        self.recent.append(Logged(new_path, None, *moved_s, source.is_clock_synced))
+        return new_path
 
     def note_baseline(self, baseline: StoredBaseline) -> None:
         self._baselines.append(baseline)
@@ -107,6 +153,10 @@ class SessionLog:
         try:
             self._end_if_due(before or batch, batch)
             self._append(batch)
+            if batch.is_clock_synced:
+                # Each was either timed by this clock or put right by it, so no later step may move it.
+                for logged in self.recent:
+                    logged.is_clock_synced = True
         except InputError as error:
             self._lose("full", error)
         except (sqlite3.Error, OSError) as error:
@@ -133,11 +183,24 @@ class SessionLog:
             file = SessionFile.create(path, header, self._lead_in, self.running.values())
             self._live = LiveSession(file, self._extra_bytes)
             self.recent.append(Logged(path, self._person, t_s, t_s))
+            file.add_unmeasured([])
         return self._live
 
     @property
     def _extra_bytes(self) -> int:
         return min(MAX_TAIL_BYTES, int(self._cap_bytes * EXTRAS_SHARE_OF_CAP))
+
+    def _absorb_tail(self, live: LiveSession) -> None:
+        live.absorb_tail()
+        self._write_unmeasured(live)
+
+    def _write_unmeasured(self, live: LiveSession) -> None:
+        """What reaches beyond the session's samples waits, since it may fall to the next session."""
+        until_s, spans_s = self.recent[-1].end_s, list(self._unmeasured)
+        if reached := [(start_s, min(end_s, until_s)) for start_s, end_s in spans_s if start_s < until_s]:
+            live.file.add_unmeasured(reached)
+        self._unmeasured.clear()
+        self._unmeasured += [(max(start_s, until_s), end_s) for start_s, end_s in spans_s if end_s > until_s]
 
     def _end_if_due(self, before: Batch, batch: Batch) -> None:
         if self._live and self.recent[-1].start_s == self.recent[-1].end_s:
@@ -173,8 +236,10 @@ class SessionLog:
         for baseline in self._baselines[self._n_baselines_written :]:
             live.file.add_baseline(baseline)
             self._n_baselines_written += 1
+        if live.is_tail_full:
+            self._absorb_tail(live)
         live.append([TimedChunk(chunk, batch.covered.within(chunk.start_s, chunk.end_s)) for chunk in chunks])
-        self.recent[-1].end_s, self.recent[-1].is_clock_synced = batch.covered.end_s, batch.is_clock_synced
+        self.recent[-1].end_s = batch.covered.end_s
         self._extend_lead_in(chunks)
         if self.state != "on":
             log.info("sessions are being logged again")

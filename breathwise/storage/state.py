@@ -54,6 +54,8 @@ class Deployed(BaseModel):
     model_ids: list[str]
     configured_id: str | None
     retrained_ids: list[str] = []
+    kept_ids: list[str] = []
+    """The models that ran most lately. Their files are kept, so that a change can be taken back."""
 
     @property
     def current_id(self) -> str | None:

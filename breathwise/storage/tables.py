@@ -57,14 +57,17 @@ OUTBOX = StoredTable(
 HISTORY = StoredTable(
     "history",
     "person_id TEXT NOT NULL, person TEXT, clock INTEGER NOT NULL, start_ms INTEGER NOT NULL, "
-    "end_ms INTEGER NOT NULL, packed BLOB NOT NULL",
-    row_noun="stretches of history, each of up to a quarter of an hour",
+    "end_ms INTEGER NOT NULL, packed BLOB NOT NULL, UNIQUE (person_id, start_ms, clock)",
+    row_noun="quarters of an hour of the history",
     key=("person_id", "start_ms", "clock"),
     person_columns=("person_id",),
-    indexes=(
-        "CREATE INDEX history_by_person ON history (person_id, start_ms)",
-        "CREATE INDEX history_unconfirmed ON history (clock) WHERE clock != 0",
-    ),
+)
+CHANGES = StoredTable(
+    "changes",
+    "person_id TEXT NOT NULL, other_person_id TEXT NOT NULL, body TEXT NOT NULL",
+    row_noun="changes that could be undone",
+    person_columns=("person_id", "other_person_id"),
+    is_backed_up=False,
 )
 LOSSES = StoredTable(
     "losses",
@@ -73,4 +76,4 @@ LOSSES = StoredTable(
     is_backed_up=False,
 )
 
-TABLES = (STATE, PEOPLE, RETRAINING, OUTBOX, HISTORY, LOSSES)
+TABLES = (STATE, PEOPLE, RETRAINING, OUTBOX, HISTORY, CHANGES, LOSSES)

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from breathwise.errors import InputError, require_format
-from breathwise.files import write_atomically
+from breathwise.files import draft_of, write_atomically
 from breathwise.sensor.samples import LabelSpan, Samples, StoredBaseline
 from breathwise.sensor.session import tables
 from breathwise.sensor.session.chunks import Chunk, pack
@@ -58,7 +58,7 @@ class SessionFile:
                 raise InputError(f"{path} is not a Breathwise session")
             require_format(self._value("PRAGMA user_version"), tables.SESSION_FORMAT, path)
             # EXTRA also syncs the journal's removal, without which a power cut could undo a commit.
-            self._database.execute("PRAGMA synchronous = EXTRA")
+            self._database.executescript("PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON")
         except BaseException:
             self.close()
             raise
@@ -98,6 +98,12 @@ class SessionFile:
     def add_baseline(self, baseline: StoredBaseline) -> None:
         self._write("INSERT INTO baselines VALUES (?, ?)", baseline.from_s, json.dumps(dict(baseline.values)))
 
+    def add_unmeasured(self, spans_s: Iterable[tuple[float, float]]) -> None:
+        """Note spans without measured breathing. From the first call on, the rest counts as measured."""
+        with self._writing() as database:
+            database.execute(tables.UNMEASURED)
+            database.executemany("INSERT INTO unmeasured VALUES (?, ?)", spans_s)
+
     def add_strokes(self, *strokes: Stroke) -> None:
         with self._writing() as database:
             tables.insert_strokes(database, strokes)
@@ -112,7 +118,7 @@ class SessionFile:
             self._write("UPDATE labels SET is_undone = ? WHERE made_unix_s = ?", is_undone, made_unix_s) > 0
         )
 
-    def set_person(self, person: str) -> None:
+    def set_person(self, person: str | None) -> None:
         self._write("UPDATE session SET person = ?", person)
 
     def set_sensor(self, sensor: Mapping[str, Any]) -> None:
@@ -144,17 +150,43 @@ class SessionFile:
                 coverage = self.coverage()
                 database.executemany("DELETE FROM chunks WHERE rowid = ?", doomed)
                 self._drop_what_lacks_signal(coverage)
-        if self._value("PRAGMA freelist_count"):
-            self._database.executescript("PRAGMA temp_store = MEMORY; VACUUM")
+        self._vacuum()
+
+    def cut(self, start_s: float, end_s: float) -> None:
+        """Delete the signal and the labels of a span, without trace. The session must not be being logged."""
+        self.absorb_tail()
+        # Its records would otherwise count as newer than what is left.
+        tail_path(self.path).unlink(missing_ok=True)
+        with self._writing() as database:
+            coverage, spans = self.coverage(), self.spans()
+            if not tables.cut_chunks(database, start_s, end_s):
+                return
+            database.execute("DELETE FROM labels WHERE start_s >= ? AND end_s <= ?", (start_s, end_s))
+            tasks = {span.task for span in spans if span.start_s < end_s and span.end_s > start_s}
+            tables.insert_strokes(database, [Stroke(task, None, start_s, end_s) for task in sorted(tasks)])
+            self._drop_what_lacks_signal(coverage)
+        self._vacuum()
+
+    def copy_span(self, path: Path, header: SessionHeader, start_s: float, end_s: float) -> None:
+        """Write a new session that holds one span of this one's signal, without its labels."""
+        with draft_of(path) as draft, closing(SessionFile.create(draft, header)) as copy:
+            chunks = self.chunks(start_s, end_s)
+            copy.append(each[(each.time_s >= start_s) & (each.time_s <= end_s)] for each in chunks)
+            if (unmeasured := self.unmeasured()) is not None:
+                copy.add_unmeasured(span for span in unmeasured if span[0] < end_s and span[1] > start_s)
+            with copy._writing() as database:
+                baselines = self._database.execute("SELECT * FROM baselines ORDER BY rowid")
+                database.executemany("INSERT INTO baselines VALUES (?, ?)", baselines)
+                copy._drop_what_lacks_signal(self.coverage())
 
     def copy_to(self, path: Path) -> None:
-        """Copy one consistent state, even while the daemon writes."""
-        with closing(sqlite3.connect(":memory:")) as copy:
+        """Copy one consistent state, with the tail, even while the daemon writes."""
+        with draft_of(path) as draft, closing(sqlite3.connect(draft)) as copy:
+            copy.execute("PRAGMA journal_mode = OFF")
             self._database.backup(copy)
             if fresh := self._later_than(copy):
                 tables.insert_timed(copy, fresh)
                 copy.commit()
-            write_atomically(path, copy.serialize())
 
     def header(self) -> SessionHeader:
         row = self._database.execute("SELECT * FROM session").fetchone()
@@ -184,10 +216,21 @@ class SessionFile:
         pieces += [covered for _, covered in self._tail if covered.start_s > last_s]
         return merged(pieces) if pieces else within(self._coverage_by_chunks(), *self.extent_s())
 
-    def strokes(self) -> list[Stroke]:
-        """Those in force, oldest first."""
-        rows = self._database.execute("SELECT * FROM labels ORDER BY id").fetchall()
-        return [stroke for row in rows if not (stroke := Stroke(*row[1:])).is_undone]
+    def unmeasured(self) -> list[tuple[float, float]] | None:
+        """The spans in which no breathing was measured. None for an import or a session of 0.2.0."""
+        if not self._value("SELECT 1 FROM sqlite_master WHERE name = 'unmeasured'"):
+            return None
+        return self._database.execute("SELECT * FROM unmeasured ORDER BY start_s").fetchall()
+
+    def strokes(self, with_undone: bool = False) -> list[Stroke]:
+        """The strokes that are in force, oldest first."""
+        strokes = [Stroke(*row[1:]) for row in self._database.execute("SELECT * FROM labels ORDER BY id")]
+        return [stroke for stroke in strokes if with_undone or not stroke.is_undone]
+
+    def has_signal(self) -> bool:
+        """Whether it holds samples of its own, beside a lead-in."""
+        first_s, last_s = self.extent_s()
+        return first_s < last_s
 
     def spans(self) -> tuple[LabelSpan, ...]:
         return painted(self.strokes(), *self.extent_s())
@@ -231,6 +274,11 @@ class SessionFile:
         for (rowid, from_s), (_, until_s) in zip(rows, [*rows[1:], (0, math.inf)], strict=False):
             if not any(from_s <= each.end_s and until_s >= each.start_s for each in kept):
                 self._database.execute("DELETE FROM baselines WHERE rowid = ?", [rowid])
+
+    def _vacuum(self) -> None:
+        """Give back the room of deleted rows."""
+        if self._value("PRAGMA freelist_count"):
+            self._database.execute("VACUUM")
 
     def _value(self, query: str) -> Any:
         row = self._database.execute(query).fetchone()

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Sequence
 
-from breathwise.sensor.session.chunks import Chunk
+from breathwise.sensor.session.chunks import Chunk, pack
 from breathwise.sensor.session.coverage import Covered, merged
 from breathwise.sensor.session.strokes import Stroke
 from breathwise.sensor.session.tail import TimedChunk
@@ -33,10 +33,31 @@ TO_FORMAT_2 = (
     "WITHOUT ROWID",
     "PRAGMA user_version = 2",
 )
+# Only a session that the daemon has logged has this table.
+UNMEASURED = "CREATE TABLE IF NOT EXISTS unmeasured (start_s REAL NOT NULL, end_s REAL NOT NULL)"
 
 
 def insert_chunks(database: sqlite3.Connection, chunks: Iterable[Chunk]) -> None:
     database.executemany("INSERT INTO chunks VALUES (?, ?, ?, ?)", chunks)
+
+
+def cut_chunks(database: sqlite3.Connection, start_s: float, end_s: float) -> bool:
+    """Delete the samples of a span, and return whether there were any chunks in it."""
+    query = "SELECT min(rowid), max(rowid) FROM chunks WHERE end_s >= ? AND start_s <= ?"
+    first, last = database.execute(query, (start_s, end_s)).fetchone()
+    if first is None:
+        return False
+    (newest,) = database.execute("SELECT max(rowid) FROM chunks").fetchone()
+    before, after = (
+        Chunk(*database.execute("SELECT * FROM chunks WHERE rowid = ?", (rowid,)).fetchone()).unpack()
+        for rowid in (first, last)
+    )
+    # Chunks are read in the order of their rows, so all from the span onwards are written anew.
+    insert_chunks(database, [*pack(before[before.time_s < start_s]), *pack(after[after.time_s > end_s])])
+    later = "SELECT * FROM chunks WHERE rowid > ? AND rowid <= ? ORDER BY rowid"
+    database.execute(f"INSERT INTO chunks {later}", (last, newest))
+    database.execute("DELETE FROM chunks WHERE rowid BETWEEN ? AND ?", (first, newest))
+    return True
 
 
 def insert_strokes(database: sqlite3.Connection, strokes: Iterable[Stroke]) -> None:
