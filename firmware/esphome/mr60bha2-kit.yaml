@@ -1,8 +1,5 @@
-# Seeed's MR60BHA2 kit as a Wi-Fi bridge for `breathwise run --port socket://radar-desk.local:6638`.
-# Not tried on hardware. docs/sensors.md has the steps, and the four lines that secrets.yaml needs.
-#
-# The radar's link is NOT encrypted and has no password. Whoever can listen on your network can read the
-# breathing, and whoever is let in can send the radar any command.
+# Seeed's MR60BHA2 kit on Wi-Fi, for `breathwise run --port esphome://radar-desk.local --kit-key-file FILE`.
+# Not tried on hardware. docs/sensors.md has the steps, and the three lines that secrets.yaml needs.
 
 substitutions:
   name: radar-desk  # one for each room; the kit answers to NAME.local
@@ -38,14 +35,22 @@ uart:
   rx_pin: GPIO17
   tx_pin: GPIO16
   baud_rate: 115200
-  rx_buffer_size: 16384  # keeps the radar's bytes through a stall of the Wi-Fi
+  rx_buffer_size: 2048  # a larger one would only hand each new reader more stale bytes
 
-uart_tcp:
-  uart_id: radar
-  role: server
-  port: 6638
-  allowed_ips:
-    - !secret breathwise_ip
+# The radar's bytes pass over the encrypted API, to one reader at a time.
+serial_proxy:
+  - uart_id: radar
+    name: Radar
+    port_type: TTL
+
+# The board's antenna switch has power only while this pin is low.
+switch:
+  - platform: gpio
+    id: antenna_switch_power
+    pin:
+      number: GPIO3
+      inverted: true
+    restore_mode: ALWAYS_ON
 
 # The kit's lamp and light sensor stay in Home Assistant.
 light:

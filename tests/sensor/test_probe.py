@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from breathwise.cli import main
 from breathwise.sensor.emulator import Emulator, Mr60bha2Voice, TextVoice, Voice
-from breathwise.sensor.live import probe, survey
+from breathwise.sensor.live import probe
 from breathwise.sensor.protocols import r60abd1
 from breathwise.sensor.recording import read_recordings
 from tests.support.wire import breathing, playing
@@ -41,9 +41,9 @@ def test_a_module_is_found_at_its_baud_and_the_output_is_its_configuration(link)
 def test_without_a_port_all_free_ports_are_tried(tmp_path, monkeypatch):
     busy, missing, free = (str(tmp_path / name) for name in ("busy", "missing", "free"))
     with Emulator(tmp_path / "busy"), serial.Serial(busy):
-        monkeypatch.setattr(survey, "list_ports", lambda: [busy, missing])
+        monkeypatch.setattr(probe, "list_ports", lambda: [busy, missing])
         assert "in use by" in run().stderr
-        monkeypatch.setattr(survey, "list_ports", lambda: [busy, missing, free])
+        monkeypatch.setattr(probe, "list_ports", lambda: [busy, missing, free])
         with playing(TextVoice([breathing(600, 100, n_channels=2)]), tmp_path / "free", speed=10):
             result = run()
     assert tomllib.loads(result.stdout)["port"] == free

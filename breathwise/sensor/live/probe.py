@@ -1,16 +1,23 @@
-"""Finding out what is on a serial port or behind a bridge, or why nothing is."""
+"""Finds out what is on a port, or why nothing is, and writes a configuration for each radar found."""
 
+import json
+import os
 import re
+import shlex
 import time
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
+from serial.tools.list_ports import comports
 
-from breathwise.sensor.live.bridge import Bridge, is_bridge
+from breathwise.errors import InputError
+from breathwise.sensor.live.bridge import is_bridge, parse_address
 from breathwise.sensor.live.link import Link
-from breathwise.sensor.live.port import Port, UnsupportedBaud
-from breathwise.sensor.live.radar import TOO_UNEVEN
+from breathwise.sensor.live.port import UnsupportedBaud, stable_names
+from breathwise.sensor.live.radar import MODULE_FIELDS, TOO_UNEVEN, Radar, link_to
 from breathwise.sensor.live.receiver import Receiver
 from breathwise.sensor.live.watchdog import START_UP_S
 from breathwise.sensor.protocols import AUTO
@@ -51,8 +58,8 @@ _KNOWN_TEXTS = (
 
 
 @dataclass(frozen=True)
-class Sighting:
-    """`kind` is None if no radar was recognised, and `problem` is None if one sends its waveform."""
+class ProbeResult:
+    """What a port sends. `kind` is None without a radar, and `problem` is None if a waveform comes."""
 
     baud: int | None
     kind: str | None = None
@@ -63,10 +70,11 @@ class Sighting:
     problem: str | None = None
 
 
-def probe_port(name: str, baud: int | None = None) -> Sighting:
+def probe_port(name: str, baud: int | None = None, kit_key_file: Path | None = None) -> ProbeResult:
     """Listen at each likely speed. Nothing is sent until a module has been recognised."""
-    link = Bridge(name) if is_bridge(name) else Port(name)
-    bauds = (None,) if is_bridge(name) else (baud,) if baud else (*Receiver(AUTO).bauds, *SKETCH_BAUDS)
+    link = link_to(name, kit_key_file)
+    serial_bauds = (baud,) if baud else (*Receiver(AUTO).bauds, *SKETCH_BAUDS)
+    bauds = (None,) if is_bridge(name) else serial_bauds
     for candidate in bauds:
         receiver = Receiver(AUTO, CLOCK_LEG_S)
         with closing(link):
@@ -81,17 +89,17 @@ def probe_port(name: str, baud: int | None = None) -> Sighting:
                 return _measure(link, receiver, chunks, candidate)
         # At a wrong speed a radar gives garbage, so neither silence nor readable text calls for another.
         if not heard and candidate == bauds[0]:
-            return Sighting(
+            return ProbeResult(
                 candidate, problem=SILENCE_CAUSES if candidate else f"it {link.explain_silence()}"
             )
         if problem := f"it {receiver.complaint}" if receiver.complaint else explain_text(heard):
-            return Sighting(candidate, problem=problem)
+            return ProbeResult(candidate, problem=problem)
     remedy = (
         f" at {', '.join(map(str, bauds))} baud. Give another --baud"
         if bauds[0]
         else ". Set another baud rate in the bridge"
     )
-    return Sighting(
+    return ProbeResult(
         bauds[0],
         problem=f"bytes arrive, but in no known wire format{remedy}, check the ground wire, and check the "
         "model: the LD6002B, LD6002C and MR60FDA2 measure no breathing",
@@ -126,7 +134,7 @@ def _detect(link: Link, receiver: Receiver) -> tuple[list[Samples], bytes]:
     return chunks, heard
 
 
-def _measure(link: Link, receiver: Receiver, chunks: list[Samples], baud: int | None) -> Sighting:
+def _measure(link: Link, receiver: Receiver, chunks: list[Samples], baud: int | None) -> ProbeResult:
     decoder = receiver.decoder
     assert decoder is not None
     deadline_s = time.monotonic() + START_UP_S + MEASURED_S
@@ -135,23 +143,23 @@ def _measure(link: Link, receiver: Receiver, chunks: list[Samples], baud: int | 
         chunks += receiver.feed(link.read(), time.monotonic())
     reports = decoder.reports(time.monotonic())
     if not chunks and decoder.is_untimed:
-        return Sighting(baud, decoder.kind, reports=reports, problem=f"it {TOO_UNEVEN}")
+        return ProbeResult(baud, decoder.kind, reports=reports, problem=f"it {TOO_UNEVEN}")
     if not chunks:
         problem = (
             f"a {decoder.kind} answers, but sends no breathing waveform. Sit still within 1.5 m of it and "
             "try again; an MR60BHA1 may need its power cycled once. A C1001 sends no waveform at all"
         )
-        return Sighting(baud, decoder.kind, reports=reports, problem=problem)
+        return ProbeResult(baud, decoder.kind, reports=reports, problem=problem)
     if not receiver.clock.is_usable:
-        return Sighting(baud, decoder.kind, problem=f"it {receiver.clock.complaint()}")
+        return ProbeResult(baud, decoder.kind, problem=f"it {receiver.clock.complaint()}")
     steps_s = np.diff(np.concatenate([chunk.time_s for chunk in chunks]))
     rate_hz = round(float(1 / steps_s[steps_s <= 5 * np.median(steps_s)].mean()), 1)
     counters = receiver.counters()
     is_erratic = counters["clock_restarts"] > 1 or counters["bad_frames"] > MAX_BAD_SHARE * counters["frames"]
     if decoder.sends_time and (is_erratic or rate_hz > MAX_TEXT_RATE_HZ):
         problem = "it prints numbers, but each line must start with the time in milliseconds: `millis,i,q`"
-        return Sighting(baud, problem=problem)
-    return Sighting(baud, decoder.kind, rate_hz, chunks[-1].n_channels, decoder.is_simulated, reports)
+        return ProbeResult(baud, problem=problem)
+    return ProbeResult(baud, decoder.kind, rate_hz, chunks[-1].n_channels, decoder.is_simulated, reports)
 
 
 def _has_heard_enough(receiver: Receiver, chunks: list[Samples]) -> bool:
@@ -159,3 +167,86 @@ def _has_heard_enough(receiver: Receiver, chunks: list[Samples]) -> bool:
     if receiver.decoder and receiver.decoder.sends_time:
         return receiver.clock.has_judged or heard_s >= REPLAYED_S
     return heard_s >= MEASURED_S
+
+
+def list_ports() -> list[str]:
+    """The machine's serial ports, each by a name that survives replugging if it has one."""
+    return [lasting_name(port.device) for port in sorted(comports())]
+
+
+def lasting_name(port: str) -> str:
+    names = [] if Path(port).is_symlink() else stable_names(Path(port).resolve())
+    return str(names[-1]) if names else port
+
+
+def other_readers(port: str) -> list[str]:
+    """Programs that have the port open, as far as this user may see them."""
+    device, readers = os.path.realpath(port), set()
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # it has ended, or is another user's
+            if any(str(link.readlink()) == device for link in (process / "fd").iterdir()):
+                readers.add(f"{(process / 'comm').read_text().strip()} (process {process.name})")
+    return sorted(readers)
+
+
+def configure_all(baud: int | None, announce: Callable[[str], None]) -> str:
+    configurations, problems = [], dict[str, list[str]]()
+    for port in list_ports():
+        try:
+            if readers := other_readers(port):
+                raise InputError(f"{port}: left alone, since it is in use by {', '.join(readers)}")
+            configurations.append(configure(port, baud, announce))
+        except InputError as error:
+            problems.setdefault(str(error).removeprefix(f"{port}: "), []).append(port)
+    if not configurations:
+        listed = "\n".join(f"{', '.join(ports)}: {problem}" for problem, ports in problems.items())
+        raise InputError("no radar found.\n" + (listed or f"With no serial port, {SILENCE_CAUSES}"))
+    return "\n\n".join(configurations)
+
+
+def configure(
+    port: str, baud: int | None, announce: Callable[[str], None], kit_key_file: Path | None = None
+) -> str:
+    """TOML for `run --config`, with what was measured in its comments."""
+    if is_bridge(port):
+        parse_address(port)  # an address that holds a key is refused before it is shown
+    announce(f"Listening on {port} ...")
+    try:
+        found = probe_port(port, baud, kit_key_file)
+    except OSError as error:
+        raise InputError(f"{port}: {error.strerror}") from error
+    if found.problem:
+        readers = other_readers(port)
+        rivals = f"\nIt is also open in {', '.join(readers)}." if readers else ""
+        raise InputError(f"{port}: {found.problem}{rivals}")
+    return _configuration(lasting_name(port), found, kit_key_file)
+
+
+def _configuration(port: str, found: ProbeResult, kit_key_file: Path | None) -> str:
+    shown = [name for name in ("firmware", "dialect", *MODULE_FIELDS) if name in found.reports]
+    signal = "I and Q" if found.n_channels == 2 else "one channel"
+    key_path = kit_key_file and str(kit_key_file.absolute())
+    offered = {"port": port, "sensor": found.kind, "baud": found.baud, "kit_key_file": key_path}
+    settings = {key: value for key, value in offered.items() if value}
+    flags = [word for key, value in settings.items() for word in ("--" + key.replace("_", "-"), str(value))]
+    return "\n".join(
+        [
+            f"# {'A simulated' if found.is_simulated else 'A'} {found.kind} radar: {signal}, "
+            f"{found.sample_rate_hz} samples a second",
+            *(f"#   {name}: {json.dumps(found.reports[name])}" for name in shown),
+            f"# breathwise run {shlex.join(flags)}",
+            *(f"{key} = {json.dumps(value, ensure_ascii=False)}" for key, value in settings.items()),
+        ]
+    )
+
+
+def save_capture(
+    port: str, baud: int | None, path: Path, seconds: float, kit_key_file: Path | None
+) -> dict[str, int]:
+    """Save what the port sends, and return the radar's counters."""
+    with closing(Radar(port, AUTO, baud=baud, capture=path, kit_key_file=kit_key_file)) as radar:
+        radar.open()
+        end_s = time.monotonic() + seconds
+        while time.monotonic() < end_s:
+            radar.read()
+    return radar.counters()

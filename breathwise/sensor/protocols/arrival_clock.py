@@ -97,8 +97,9 @@ class ArrivalClock:
         self._punctual.clear()
         self._punctual.extend(self._doubtful)
         first = self._punctual[0]
-        is_burst = first.n_new * _fit(self._punctual)[0] > MAX_FRAME_S  # from before the loss
-        while len(self._held) > self._n_samples - first.n_so_far + (0 if is_burst else first.n_new):
+        # A stall ends with what the link had kept from before the loss, which must not be joined to the rest.
+        is_stale = self._last_s is not None or first.n_new * _fit(self._punctual)[0] > MAX_FRAME_S
+        while len(self._held) > self._n_samples - first.n_so_far + (0 if is_stale else first.n_new):
             self._held.popleft()
         self._last_s = None
 
