@@ -1,23 +1,51 @@
-"""Replays recordings one by one into a printer."""
+"""Opens the recordings that `analyze` was asked for, and replays them one by one into a printer."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO, TypeVar
 
 from breathwise.analysis.breaths import BreathPrinter
-from breathwise.analysis.inputs import Warn
 from breathwise.analysis.printing import CsvPrinter, Form, JsonPrinter, TablePrinter
 from breathwise.errors import InputError
 from breathwise.features import FeatureSettings, Measurement, replay
 from breathwise.messages.reports import Reading
 from breathwise.models import Model
 from breathwise.readings.maker import replay_readings
+from breathwise.sensor.recording import read_recordings, recording_files
 from breathwise.sensor.samples import Recording
 from breathwise.status import Status
 
 Step = TypeVar("Step", Measurement, Reading)
+Warn = Callable[[str], object]
+
+
+def open_inputs(
+    paths: Sequence[Path], rate_hz: float | None, columns: Sequence[str] | None, warn: Warn
+) -> list[Recording]:
+    """A file that was named must be readable; one that was only found in a folder is skipped."""
+
+    def in_folder(folder: Path) -> list[Recording]:
+        found: list[Recording] = []
+        for file in recording_files(folder):
+            try:
+                found += read_recordings(file, rate_hz=rate_hz, columns=columns)
+            except (InputError, OSError) as error:
+                warn(f"Skipped: {error}")
+        if not found:
+            raise InputError(f"{folder} holds no session or recording that can be read; name a file")
+        return found
+
+    recordings: list[Recording] = []
+    for path in paths:
+        recordings += (
+            in_folder(path) if path.is_dir() else read_recordings(path, rate_hz=rate_hz, columns=columns)
+        )
+    for recording in recordings:
+        for note in recording.notes:
+            warn(note)
+    return recordings
 
 
 @dataclass(frozen=True)

@@ -40,8 +40,7 @@ def analyze(
     Example:
       breathwise analyze recording.csv --model starter --plot recording.png
     """
-    from breathwise.analysis.analyser import Analyser
-    from breathwise.analysis.inputs import open_inputs
+    from breathwise.analysis.analyser import Analyser, open_inputs
     from breathwise.features import FeatureSettings
     from breathwise.readings.model_set import load_models
 

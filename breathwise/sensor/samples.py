@@ -12,6 +12,7 @@ import numpy as np
 from breathwise.arrays import Bools, Floats
 
 MAX_STEP_S = 0.75  # half of the shortest breath; a longer step between samples is a gap
+TIME_DECIMALS = 6
 
 
 @dataclass(frozen=True, eq=False)

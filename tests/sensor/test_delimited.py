@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breathwise import InputError
-from breathwise.sensor.delimited import open_delimited
+from breathwise.sensor.layout import open_delimited
 
 PLAIN = "age,depth,state\n" + "".join(f"{30 + k},{k}.5,calm\n" for k in range(8))
 ROWS = [[30 + k, k + 0.5, "calm"] for k in range(8)]
@@ -97,7 +97,7 @@ def test_missing_values_differ_from_words_and_lines_are_the_files(table_of):
         (b"\n", "is empty"),
         (b"a,b\n", "no rows below its header"),
         (PLAIN.encode("utf-16"), "CSV UTF-8"),
-        (PLAIN.encode() + "38,1.5,müde".encode("latin-1"), "line 10 is not UTF-8"),
+        (PLAIN.encode() + "38,1.5,müde".encode("latin-1"), "is not UTF-8 text .at .*38,1.5,m"),
         (PLAIN.replace(".", ","), "line 2: 4 cells in a table of 3"),
         (b"1" * 2_000_000, "a line of over"),
         (PLAIN + '1,2,"calm\n' + PLAIN * 2000, "line 10: .* quote"),

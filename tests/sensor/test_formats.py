@@ -2,7 +2,6 @@ import gzip
 import json
 import re
 import sys
-import zipfile
 from contextlib import suppress
 
 import edfio
@@ -14,10 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breathwise import InputError
-from breathwise.sensor import LabelSpan, Samples, file_kinds, read_recordings
-from breathwise.sensor.folders import recording_files
+from breathwise.features import FeatureSettings, replay
+from breathwise.sensor import LabelSpan, Samples, delimited, read_recordings
+from breathwise.sensor.recording import recording_files
 from breathwise.sensor.recording.formats import edf, physionet, wav
-from breathwise.sensor.recording.formats.events import Event, label_spans
+from breathwise.sensor.recording.labels import Annotation, label_spans
+from breathwise.sensor.recording.slow_signals import interpolate
 from tests.support.formats import RATE_HZ, WRITERS, breathing, edf_signal, write_bids, write_edf, write_wfdb
 
 VALUES = breathing()
@@ -78,9 +79,28 @@ def test_channels_are_listed_and_can_be_chosen(tmp_path):
     assert read(write_edf(tmp_path, VALUES, names=("Q", "Radar I")))[1].values[9].tolist() == [VALUES[9], 0]
 
 
+@pytest.mark.parametrize("rate_bpm", [6, 13, 25])
+def test_breathing_stored_once_a_second_gives_its_rate_and_says_its_limit(tmp_path, rate_bpm):
+    values = 1000 * np.sin(2 * np.pi * rate_bpm / 60 * np.arange(60))
+    edfio.Edf([edf_signal(values, "Resp", rate_hz=1)]).write(tmp_path / "slow.edf")
+    recording, _ = read(tmp_path / "slow.edf")
+    assert list(replay(recording, FeatureSettings()))[-1].rate_bpm == pytest.approx(rate_bpm, abs=0.3)
+    assert "resolves rates up to 25 a minute" in recording.notes[0]
+
+
+def test_a_slow_signal_is_interpolated_alike_in_any_chunks_and_never_across_a_gap():
+    time_s = np.r_[0:40, 43:80].astype(float)
+    slow = Samples(time_s, np.sin(time_s)[:, np.newaxis])
+    whole = Samples.join(list(interpolate([slow], 1)))
+    pieces = Samples.join(list(interpolate([slow[k : k + 5] for k in range(0, len(slow), 5)], 1)))
+    assert pieces.as_bytes() == whole.as_bytes()
+    assert whole.time_s.tolist() == [*np.arange(0, 39.1, 0.25), *np.arange(43, 79.1, 0.25)]
+    np.testing.assert_allclose(whole.values[24:130, 0], np.sin(whole.time_s[24:130]), atol=0.01)
+
+
 def test_a_channel_too_slow_for_breathing_is_refused(tmp_path):
-    edfio.Edf([edf_signal(VALUES, "Resp", rate_hz=1)]).write(tmp_path / "slow.edf")
-    with pytest.raises(InputError, match="1 samples a second"):
+    edfio.Edf([edf_signal(VALUES, "Resp", rate_hz=0.5)]).write(tmp_path / "slow.edf")
+    with pytest.raises(InputError, match=r"0\.5 samples a second"):
         read(tmp_path / "slow.edf")
 
 
@@ -115,12 +135,46 @@ def test_wfdb_packed_samples_by_the_signal_files_name_with_beats_and_two_annotat
     assert recording.spans[-1] == LabelSpan("mood", "glad", 10, 239.96)
 
 
-def test_a_part_of_a_record_that_is_named_or_missing_is_explained(tmp_path):
+@pytest.mark.parametrize(
+    ("annotator", "symbols", "texts"),
+    [
+        ("qrs", '"NNN', ["gqrs -r ward", "", "", ""]),
+        ("qrs", '"NNN', ["made by a detector", "", "", ""]),
+        ("cmd", '""""', ["xform -i ward -n ward2", "", "", ""]),
+        ("atr", '"+""', ["scored twice", "(calm", "lead off", "calm)"]),
+    ],
+)
+def test_an_annotators_comments_are_no_labels_and_rename_no_task(tmp_path, annotator, symbols, texts):
+    header = write_wfdb(tmp_path, VALUES, [(4, 8, "calm")])
+    wfdb.wrann("ward", annotator, np.arange(4) * 100, list(symbols), aux_note=texts, write_dir=str(tmp_path))
+    recording, _ = read(header)
+    assert recording.spans == (LabelSpan("label", "calm", 4, 12),)
+    assert "are not read as labels" in recording.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("ending", "note"),
+    [
+        ("", ""),
+        (" 0", ""),
+        (" 6000 2019-07-21 08:15:00", ""),
+        (" 6000 24:00:00 00/00/0000", ""),
+        (" 6000 8:15:00.5 21.07.19", ""),
+        (" 1000", "all 240 s are read, not only 40 s"),
+    ],
+)
+def test_a_wfdb_headers_date_and_length_lose_no_sample(tmp_path, ending, note):
+    header = write_wfdb(tmp_path, VALUES, fmt="212")
+    header.write_text(header.read_text().replace(" 6000", ending, 1))
+    recording, samples = read(header)
+    np.testing.assert_array_equal(samples.values[:, 0], VALUES)
+    assert [note in each for each in recording.notes] == ([True] if note else [])
+
+
+def test_a_missing_signal_file_is_named(tmp_path):
     header = write_wfdb(tmp_path, VALUES)
-    with pytest.raises(InputError, match=r"name ward\.hea instead"):
-        read(tmp_path / "ward.atr")
     (tmp_path / "ward.dat").unlink()
-    with pytest.raises(InputError, match=r"ward\.dat is missing"):
+    with pytest.raises(InputError, match=f"{tmp_path}/ward.dat is missing"):
         read(header)
 
 
@@ -148,12 +202,36 @@ def test_a_bids_data_set_with_an_inherited_sidecar_and_ratings(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("columns", "missing", "line_end"),
+    [(1, "", "\n"), (1, '""', "\n"), (2, "\t", "\n"), (2, "", "\n"), (2, "0", "\n"), (2, "0\tn/a", "\r\r\n")],
+)
+def test_empty_cells_and_rows_of_a_physio_file_keep_their_time(tmp_path, columns, missing, line_end):
+    path = write_bids(tmp_path, VALUES)
+    sidecar = {"SamplingFrequency": RATE_HZ, "Columns": ["cardiac", "respiratory"][-columns:]}
+    (tmp_path / "sub-01_task-rest_physio.json").write_text(json.dumps(sidecar))
+    rows = ["0\t" * (columns - 1) + str(number) if number % 5 else missing for number in range(500)]
+    path.write_bytes(gzip.compress(line_end.join(rows).encode()))
+    _, samples = read(path)
+    assert len(samples) == 400
+    np.testing.assert_allclose(samples.time_s * RATE_HZ, samples.values[:, 0])
+
+
+def test_bids_instants_and_physio_events_label_nothing_and_are_said(tmp_path):
+    path = write_bids(tmp_path, VALUES, [(20, 0, "beep"), (90, 0, "flash")])
+    (tmp_path / "sub-01_task-rest_physioevents.tsv.gz").write_bytes(gzip.compress(b"5\tcough\n"))
+    recording, _ = read(path)
+    assert recording.spans == ()
+    assert re.search("physioevents.tsv.gz is not read.*duration 0 are instants", " ".join(recording.notes))
+    assert recording_files(tmp_path) == [path]
+
+
+@pytest.mark.parametrize(
     ("sidecar", "message"),
     [
         (None, "needs its sidecar sub-01_task-rest_physio.json"),
-        ('{"SamplingFrequency": 25, "Col', "truncated or no JSON"),
+        ('{"SamplingFrequency": 25, "Col', "is no JSON"),
         ('{"Columns": ["respiratory"]}', "SamplingFrequency: Field required"),
-        ('{"SamplingFrequency": 25, "Columns": ["respiratory"]}', "line 1: 2 cells, but its sidecar lists 1"),
+        ('{"SamplingFrequency": 25, "Columns": ["respiratory"]}', "2 cells in a row.* sidecar lists 1"),
     ],
 )
 def test_a_wrong_sidecar_is_named(tmp_path, sidecar, message):
@@ -174,24 +252,48 @@ def test_a_sound_cards_rate_is_averaged_down_and_hum_does_not_fold_onto_breathin
     assert read(tmp_path / "radar.wav", columns=["right"])[1].n_channels == 1
 
 
-def test_a_wav_of_open_length_is_whole_and_a_cut_rf64_is_not(tmp_path):
-    content = (path := write_wav(tmp_path, VALUES)).read_bytes()
-    path.write_bytes(content[:40] + (2**31).to_bytes(4, "little") + content[44:])
-    assert len(read(path)[1]) == len(VALUES)
-    soundfile.write(path, VALUES / 2000, RATE_HZ, format="RF64")
-    path.write_bytes(path.read_bytes()[:9000])
-    with pytest.raises(InputError, match="is truncated"):
-        read(path)
+@pytest.mark.parametrize(
+    ("write", "place", "stated", "note"),
+    [
+        (write_edf, 236, b"-1      ", "its header states no length"),
+        (write_edf, 236, b"7       ", "all 240 s are read, not only 7 s"),
+        (write_edf, 236, b"28800   ", "after 240 s of the 28800 s"),
+        (write_wav, 40, bytes(4), "its header states no length"),
+        (write_wav, 40, (2**31).to_bytes(4, "little"), "its header states no length"),
+        (write_wav, 40, (700).to_bytes(4, "little"), "all 240 s are read, not only 7 s"),
+    ],
+)
+def test_a_file_that_was_never_closed_is_read_whole_and_said(tmp_path, write, place, stated, note):
+    whole, _ = read(path := write(tmp_path, VALUES))
+    content = path.read_bytes()
+    path.write_bytes(content[:place] + stated + content[place + len(stated) :] + b"\1")
+    recording, _ = read(path)
+    assert (recording.id, recording.spans, whole.notes) == (whole.id, whole.spans, ())
+    assert note in recording.notes[0]
 
 
-@pytest.mark.parametrize("share", [0, 0.002, 0.05, 0.6, 0.999])
-@pytest.mark.parametrize("write", [write_edf, write_wfdb, write_bids, write_wav])
-def test_a_truncated_file_is_refused(tmp_path, write, share):
-    path = write(tmp_path, VALUES)
+@pytest.mark.parametrize("container", ["WAV", "WAVEX", "RF64"])
+def test_what_follows_a_wavs_samples_is_no_sound(tmp_path, container):
+    soundfile.write(path := tmp_path / "radar.wav", VALUES / 2000, RATE_HZ, "PCM_24", format=container)
+    path.write_bytes(path.read_bytes() + b"id3 " + (900).to_bytes(4, "little") + bytes(900))
+    recording, samples = read(path)
+    assert (len(samples), recording.notes) == (len(VALUES), ())
+
+
+@pytest.mark.parametrize("write", [write_edf, write_wfdb, write_wav])
+def test_a_cut_file_gives_what_it_holds_and_says_so(tmp_path, write):
+    _, whole = read(path := write(tmp_path, VALUES))
     cut = path.with_suffix(".dat") if write is write_wfdb else path
-    cut.write_bytes(cut.read_bytes()[: int(share * cut.stat().st_size)])
-    with pytest.raises(InputError, match=f"{cut.name} (is truncated|holds no samples)"):
-        read(path)
+    content = cut.read_bytes()
+    cut.write_bytes(content[: len(content) * 3 // 5 + 1])
+    recording, samples = read(path)
+    assert 130 < samples.time_s[-1] < 150
+    assert samples.as_bytes() == whole[: len(samples)].as_bytes()
+    assert f"{cut.name} ends early" in recording.notes[0]
+    for n_bytes in (0, {write_edf: 300, write_wfdb: 1, write_wav: 44}[write]):
+        cut.write_bytes(content[:n_bytes])
+        with pytest.raises(InputError, match=f"{cut.name} (is empty|holds no samples)"):
+            read(path)
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -208,33 +310,31 @@ def test_a_damaged_header_is_read_or_refused_with_a_message(tmp_path_factory, wr
 
 
 def test_a_gzipped_table_is_read_up_to_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(file_kinds, "MAX_UNPACKED_MB", 1)
+    monkeypatch.setattr(delimited, "MAX_UNPACKED_MB", 1)
     (path := tmp_path / "belt.csv.gz").write_bytes(gzip.compress(b"time_s,value\n0,1\n0.1,2\n0.2,3\n"))
     assert len(read(path)[1]) == 3
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(InputError, match="is truncated"):
+        read(path)
     path.write_bytes(gzip.compress(b"0,1\n" * 300_000))
     with pytest.raises(InputError, match="limit of 1 MB"):
         read(path)
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "message"),
+    ("name", "message"),
     [
-        ("sheet.xlsx", None, "is a spreadsheet; save it as CSV"),
-        ("sheet.csv", None, "is a zip archive.*spreadsheet"),
-        ("study.mat", b"MATLAB 5.0 MAT-file", "is a MATLAB file"),
-        ("belt.npy.gz", gzip.compress(b"\x93NUMPY"), "holds a NumPy array"),
-        ("night.edf.gz", gzip.compress(bytes(99)), "holds a recording.*unpacked"),
-        ("100.dat", bytes(range(256)), "WFDB signal, put its .hea"),
-        ("noise.bin", np.random.default_rng(0).bytes(999), "is a binary file"),
+        ("sheet.xlsx", "is a spreadsheet; save it as CSV"),
+        ("study.mat", "is a MATLAB file"),
+        ("belt.acq", "is a BIOPAC AcqKnowledge file"),
+        ("night.edf.gz", "unpack it"),
+        ("noise.bin", "is not UTF-8 text"),
     ],
-    ids=range(7),
 )
-def test_other_files_are_named_for_what_they_are(tmp_path, name, content, message):
-    with zipfile.ZipFile(path := tmp_path / name, "w") as archive:
-        archive.writestr("xl/workbook.xml", "")
-    path.write_bytes(content or path.read_bytes())
+def test_other_files_are_named_by_their_suffix(tmp_path, name, message):
+    (tmp_path / name).write_bytes(np.random.default_rng(0).bytes(999))
     with pytest.raises(InputError, match=message):
-        read(path)
+        read(tmp_path / name)
 
 
 def test_a_missing_library_names_the_extra(tmp_path, monkeypatch):
@@ -252,9 +352,10 @@ def test_a_missing_library_names_the_extra(tmp_path, monkeypatch):
         ([(0, 90, "rest"), (20, 10, "cough")], [("rest", 0, 20), ("cough", 20, 30), ("rest", 30, 90)]),
         ([(5, None, "rest"), (50, None, "task"), (80, None, "")], [("rest", 5, 50), ("task", 50, 80)]),
         ([(0, None, "Recording starts"), (10, 20, "rest"), (15, 0, "beep")], [("rest", 10, 30)]),
+        ([(5, 0, "beep"), (50, 0, "flash")], []),
         ([(-9, 5, "early"), (-2, 12, "rest"), (95, 50, "task")], [("rest", 0, 10), ("task", 95, 100)]),
     ],
 )
 def test_events_become_spans(events, expected):
-    spans = label_spans([Event(*event) for event in events], 100)
+    spans = label_spans([Annotation(*event) for event in events], 100)
     assert [(span.label, span.start_s, span.end_s) for span in spans] == expected

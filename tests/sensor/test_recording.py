@@ -8,6 +8,8 @@ from breathwise import InputError
 from breathwise.sensor.recording import read_recordings
 from breathwise.sensor.samples import LabelSpan, Samples
 
+BIOPAC = "session.acq\n100 msec/sample\n2 channels\nPPG, finger\nVolts\nRSP, belt\nVolts\n"
+VERNIER = '"Run 1:Time(s)","Run 1:Force(N)","Run 1:Respiration Rate(bpm)"'
 N_ROWS = 3000
 TIME_S = np.arange(N_ROWS) / 10
 VALUES = np.round(np.sin(TIME_S), 3)
@@ -58,6 +60,20 @@ def moment(time_s):
         ("", lambda t, v: f"{t},7,{v}", {"columns": ["1", "3"]}),
         ("x,a,b", lambda t, v: f"{t / 60},7,{v}", {"columns": ["X:min", "b"]}),
         ("time_s,a,b", lambda t, v: f"{t},7,{v}", {"columns": ["b"]}),
+        ("PPG - PPG100C\tRESP - RSP100C", lambda t, v: f"0.5\t{v}", {"rate_hz": 10}),
+        (BIOPAC + "min\tCH1\tCH2\t\n\t3000\t3000\t", lambda t, v: f"{t / 60:.8g}\t7\t{v}\t", {}),
+        (BIOPAC + "milliSec,CH1,CH2,\n,3000 samples,3000 samples,", lambda t, v: f"{1000 * t:g},7,{v},", {}),
+        (
+            BIOPAC.replace("100", "100,0") + "CH1\tCH2\n3000\t3000",
+            lambda t, v: f"7\t{v}".replace(".", ","),
+            {},
+        ),
+        (BIOPAC + "CH1,CH2\n375,3000", lambda t, v: f",{v}", {"columns": ["CH2"]}),
+        (BIOPAC + "sec,CH1,CH2\n,3000,3000", lambda t, v: f"{t},{v},7", {"columns": ["PPG finger"]}),
+        ("CH1\tCH2\n3000\t3000", lambda t, v: f"7\t{v}", {"rate_hz": 10, "columns": ["CH2"]}),
+        (VERNIER, lambda t, v: f"{t},{v},12", {}),
+        (VERNIER + ",Run 2:Time(s),Run 2:Force(N)", lambda t, v: f"{t},{v},,{t / 2},7", {}),
+        (VERNIER + ",Run 2:Time(s),Run 2:Force(N)", lambda t, v: f"{t / 2},7,,{t},{v}", {"columns": ["5"]}),
     ],
 )
 def test_times_and_columns_as_people_save_them(save, header, row, options):
@@ -88,6 +104,9 @@ def test_i_comes_before_q(save, header, columns):
         ("time,value", lambda t, v: f"{moment(t):%Y-%m-%d %H:%M},{v}", {}, "too coarse.*--rate"),
         ("time,value", lambda t, v: f"{moment(t):%d/%m/%Y %H:%M},{v}", {}, "is no time.*--rate"),
         ("time_s,a,b", lambda t, v: f"{t},{v},{v}", {}, "--columns VALUE .* time_s .*, a .*, b "),
+        ("min,max", lambda t, v: f"{v},{v}", {}, "no column named as time"),
+        ("time_s,breath_rate", lambda t, v: f"{10 * t:.0f},{v}", {}, "1 samples a second cannot"),
+        ("t,a", lambda t, v: f"{1000 * t},{v}", {"columns": ["t:s", "a"]}, "with --columns t:ms,a, or leave"),
         ("time_s,i", lambda t, v: f"{t},{v}", {}, "--columns VALUE"),
         ("time_s,value,Value", lambda t, v: f"{t},{v},{v}", {}, "could mean the same"),
         ("time_s,value", lambda t, v: f"{t},{v}", {"columns": ["3"]}, "no column '3'"),
@@ -109,6 +128,29 @@ def test_missing_values_leave_a_gap(save, rate_hz):
     path = save("time_s,value", lambda t, v: f"{t},{'NaN' if 5 <= t < 8 else v}", 100)
     samples = samples_of(path, rate_hz=rate_hz, columns=["value"])
     assert samples.time_s[49:51].tolist() == [4.9, 8.0]
+
+
+@pytest.mark.parametrize(("header", "empty"), [("value", ""), ("value", '""'), ("value,label", ",")])
+def test_an_empty_row_is_a_missing_sample_where_rows_are_counted(save, header, empty):
+    def row(t, v):
+        return empty if round(10 * t) % 5 == 4 else f"{t}" + ",calm" * ("label" in header)
+
+    (recording,) = read_recordings(save(header, row, 100), rate_hz=10)
+    samples = Samples.join(list(recording.chunks()))
+    np.testing.assert_allclose(samples.time_s, samples.values[:, 0])
+    assert len(recording.spans) == ("label" in header)
+    assert "from line 6 on: an empty row" in recording.notes[-1]
+
+
+def test_double_spacing_is_no_missing_sample(save):
+    samples = samples_of(save("value", lambda t, v: f"{v}\n", 100), rate_hz=10)
+    np.testing.assert_allclose(samples.time_s, TIME_S[:100])
+
+
+def test_a_table_of_breathing_once_a_second_is_read_with_its_limit(save):
+    (recording,) = read_recordings(save("time_s,resp", lambda t, v: f"{10 * t:.0f},{v}", 50))
+    assert Samples.join(list(recording.chunks())).time_s[-2:].tolist() == [48.75, 49]
+    assert "resolves rates up to 25" in recording.notes[0]
 
 
 def test_repeated_times_are_not_spread_over_a_gap(save):

@@ -7,7 +7,7 @@ from concurrent.futures import Future, wait
 from urllib.parse import urlsplit
 
 from breathwise.errors import InputError
-from breathwise.sensor.live.link import Link
+from breathwise.sensor.live.link import SensorLink
 
 SOCKET_SCHEME, ESPHOME_SCHEME = "socket://", "esphome://"
 ESPHOME_PORT = 6053
@@ -66,7 +66,7 @@ def parse_address(text: str) -> tuple[str, int]:
     )
 
 
-class Bridge(Link):
+class Bridge(SensorLink):
     """Raw bytes over TCP. The speed of the radar's wire is the bridge's own setting, so `baud` is ignored."""
 
     retry_s = 2.0

@@ -10,8 +10,8 @@ from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 
-from aioesphomeapi import (
-    APIClient,
+from aioesphomeapi.client import APIClient
+from aioesphomeapi.core import (
     APIConnectionError,
     EncryptionPlaintextAPIError,
     InvalidEncryptionKeyAPIError,

@@ -13,7 +13,7 @@ BACKLOG_WAIT_S = 0.005
 MAX_GULP_BYTES = 65_536
 
 
-class Link(ABC):
+class SensorLink(ABC):
     """Opening raises InputError, and `read` OSError once the other end is gone; both with the remedy."""
 
     retry_s: ClassVar[float]

@@ -9,7 +9,7 @@ from pathlib import Path
 import serial
 
 from breathwise.errors import InputError
-from breathwise.sensor.live.link import Link
+from breathwise.sensor.live.link import SensorLink
 
 # udev's names for an adapter by its socket and by its make. Both outlive a change from ttyUSB0 to ttyUSB1.
 STABLE_NAME_FOLDERS = (Path("/dev/serial/by-path"), Path("/dev/serial/by-id"))
@@ -37,7 +37,7 @@ def stable_names(device: Path) -> list[Path]:
     return [link for link in links if link.resolve() == device]
 
 
-class Port(Link):
+class Port(SensorLink):
     retry_s = 0.5
 
     def __init__(self, name: str) -> None:

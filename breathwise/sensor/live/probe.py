@@ -15,7 +15,7 @@ from serial.tools.list_ports import comports
 
 from breathwise.errors import InputError
 from breathwise.sensor.live.bridge import is_bridge, parse_address
-from breathwise.sensor.live.link import Link
+from breathwise.sensor.live.link import SensorLink
 from breathwise.sensor.live.port import UnsupportedBaud, stable_names
 from breathwise.sensor.live.radar import MODULE_FIELDS, TOO_UNEVEN, Radar, link_to
 from breathwise.sensor.live.receiver import Receiver
@@ -121,7 +121,7 @@ def explain_text(heard: bytes) -> str | None:
     )
 
 
-def _detect(link: Link, receiver: Receiver) -> tuple[list[Samples], bytes]:
+def _detect(link: SensorLink, receiver: Receiver) -> tuple[list[Samples], bytes]:
     chunks: list[Samples] = []
     heard = b""
     deadline_s = time.monotonic() + SILENCE_S
@@ -134,7 +134,7 @@ def _detect(link: Link, receiver: Receiver) -> tuple[list[Samples], bytes]:
     return chunks, heard
 
 
-def _measure(link: Link, receiver: Receiver, chunks: list[Samples], baud: int | None) -> ProbeResult:
+def _measure(link: SensorLink, receiver: Receiver, chunks: list[Samples], baud: int | None) -> ProbeResult:
     decoder = receiver.decoder
     assert decoder is not None
     deadline_s = time.monotonic() + START_UP_S + MEASURED_S

@@ -8,7 +8,7 @@ from pathlib import Path
 from breathwise.errors import InputError, install_advice
 from breathwise.sensor.capture import CaptureWriter
 from breathwise.sensor.live.bridge import STALL_S, Bridge, is_bridge, is_esphome
-from breathwise.sensor.live.link import READ_INTERVAL_S, Link
+from breathwise.sensor.live.link import READ_INTERVAL_S, SensorLink
 from breathwise.sensor.live.port import Port, UnsupportedBaud
 from breathwise.sensor.live.receiver import Receiver
 from breathwise.sensor.live.watchdog import Condition, Watchdog
@@ -26,7 +26,7 @@ _ADVICE: dict[Condition, str] = {
 log = logging.getLogger(__name__)
 
 
-def link_to(port: str, kit_key_file: Path | None = None) -> Link:
+def link_to(port: str, kit_key_file: Path | None = None) -> SensorLink:
     """The link that `port` names, not yet opened."""
     if not is_esphome(port):
         return Bridge(port) if is_bridge(port) else Port(port)

@@ -6,11 +6,10 @@ import numpy as np
 
 from breathwise.sensor.live.clock_check import LEG_S, ClockCheck
 from breathwise.sensor.protocols import AUTO, DECODERS, known_kind
-from breathwise.sensor.protocols.decoder import Batch, Decoder
-from breathwise.sensor.samples import Samples
+from breathwise.sensor.protocols.decoder import Decoder, SampleBatch
+from breathwise.sensor.samples import TIME_DECIMALS, Samples
 
 MIN_GAP_S = 1.0  # long enough that nothing downstream bridges it
-TIME_DECIMALS = 6
 COUNTERS = ("bytes", "samples", "frames", "bad_frames", "junk_bytes", "clock_restarts")
 
 
@@ -73,7 +72,7 @@ class Receiver:
                 return chunks
         return []
 
-    def _place(self, batch: Batch, arrival_s: float) -> Samples:
+    def _place(self, batch: SampleBatch, arrival_s: float) -> Samples:
         own_time_s = batch.samples.time_s
         if self._last_time_s is None:
             self._offset_s, self._last_time_s = -own_time_s[0], -np.inf

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from breathwise.sensor.protocols.decoder import Batch
+from breathwise.sensor.protocols.decoder import SampleBatch
 from breathwise.sensor.samples import Samples
 
 LEARNING_S = 1.9  # just short of three frames from a module that sends one a second
@@ -53,7 +53,7 @@ class ArrivalClock:
     def is_catching_up(self) -> bool:
         return self._last_s is not None and bool(self._held)
 
-    def stamp(self, values: Sequence[float], arrival_s: float) -> list[Batch]:
+    def stamp(self, values: Sequence[float], arrival_s: float) -> list[SampleBatch]:
         """Time `values`, the last of which has just arrived. The first are held until the rate is known."""
         if not values:
             return []
@@ -103,7 +103,7 @@ class ArrivalClock:
             self._held.popleft()
         self._last_s = None
 
-    def _release(self, arrival_s: float) -> Batch:
+    def _release(self, arrival_s: float) -> SampleBatch:
         self._period_s = _fit(self._punctual)[0]
         duration_s = len(self._held) * self._period_s
         due_s = min(
@@ -115,7 +115,7 @@ class ArrivalClock:
         slip_s = due_s - start_s - duration_s
         end_s = start_s + duration_s + slip_s * min(1.0, duration_s / STEERING_S)
         time_s = np.linspace(start_s, end_s, len(self._held) + 1)[1:]
-        batch = Batch(Samples(time_s, np.array(self._held)[:, np.newaxis]), self._last_s is None)
+        batch = SampleBatch(Samples(time_s, np.array(self._held)[:, np.newaxis]), self._last_s is None)
         self._held.clear()
         self._doubtful.clear()
         self._last_s = end_s

@@ -14,7 +14,7 @@ REPLAY_MARK = "breathwise: replay"
 
 
 @dataclass(frozen=True)
-class Batch:
+class SampleBatch:
     """Samples on the sensor's own clock. With `is_new_clock`, their times say nothing about earlier ones."""
 
     samples: Samples
@@ -41,7 +41,7 @@ class Decoder(ABC):
         self.complaint = ""  # why bytes in this format give no samples; completes "The radar ..."
 
     @abstractmethod
-    def feed(self, data: bytes, arrival_s: float) -> list[Batch]:
+    def feed(self, data: bytes, arrival_s: float) -> list[SampleBatch]:
         """Take the bytes that had arrived by `arrival_s`, cut anywhere."""
 
     def due_command(self, now_s: float) -> bytes:

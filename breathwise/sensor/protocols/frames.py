@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from breathwise.sensor.protocols.arrival_clock import ArrivalClock
-from breathwise.sensor.protocols.decoder import SIMULATED_MARK, Batch, Decoder
+from breathwise.sensor.protocols.decoder import SIMULATED_MARK, Decoder, SampleBatch
 
 REPORT_LIFE_S = 10.0
 
@@ -74,7 +74,7 @@ class ModuleDecoder(Decoder):
     def interpret(self, frame: bytes) -> Report:
         """An intact frame's values; empty for an unknown type. `waveform` lists breathing samples."""
 
-    def feed(self, data: bytes, arrival_s: float) -> list[Batch]:
+    def feed(self, data: bytes, arrival_s: float) -> list[SampleBatch]:
         waveform: list[float] = []
         for frame in self._cutter.cut(data):
             report = self.interpret(frame)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from breathwise.sensor.protocols.decoder import REPLAY_MARK, SIMULATED_MARK, Batch, Decoder
+from breathwise.sensor.protocols.decoder import REPLAY_MARK, SIMULATED_MARK, Decoder, SampleBatch
 from breathwise.sensor.samples import MAX_STEP_S, Samples
 
 MAX_LINE_BYTES = 256
@@ -63,9 +63,9 @@ class TextDecoder(Decoder):
         self._origin_ms = 0.0
         self._is_new_clock = True
         self._rows: list[tuple[float, ...]] = []
-        self._batches: list[Batch] = []
+        self._batches: list[SampleBatch] = []
 
-    def feed(self, data: bytes, arrival_s: float) -> list[Batch]:
+    def feed(self, data: bytes, arrival_s: float) -> list[SampleBatch]:
         *lines, unfinished = (self._unfinished + data).replace(b"\r", b"\n").split(b"\n")
         # One byte over the limit is kept, so that the end of an overlong line cannot pass for a line.
         self._unfinished = unfinished[: MAX_LINE_BYTES + 1]
@@ -138,7 +138,7 @@ class TextDecoder(Decoder):
     def _close_batch(self) -> None:
         if self._rows:
             rows = np.array(self._rows)
-            self._batches.append(Batch(Samples(rows[:, 0] / 1000, rows[:, 1:]), self._is_new_clock))
+            self._batches.append(SampleBatch(Samples(rows[:, 0] / 1000, rows[:, 1:]), self._is_new_clock))
             self.counters["frames"] += len(rows)
             self._rows, self._is_new_clock = [], False
 

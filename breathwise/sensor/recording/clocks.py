@@ -13,8 +13,9 @@ from breathwise.arrays import Floats
 from breathwise.errors import InputError
 from breathwise.sensor.delimited import MISSING, CellReader, Delimited
 from breathwise.sensor.recording.columns import TIME_UNITS_S, Columns
+from breathwise.sensor.recording.slow_signals import MIN_RATE_HZ, SLOW_RATE_HZ
 
-MIN_RATE_HZ, MAX_RATE_HZ = 1.9, 20_000.0
+MAX_RATE_HZ = 20_000.0
 # A column without a unit is read in the one unit that gives a radar's rate. The ranges do not overlap, and
 # leave out steps near 1, which may as well be seconds or a counter as milliseconds.
 LIKELY_RATES_HZ = {"s": (3.9, 2100.0), "ms": (3.9, 260.0), "us": (3.9, 260.0), "ns": (3.9, 260.0)}
@@ -29,8 +30,8 @@ _MINUTES = re.compile(r"\d\d?:\d\d[.,]\d+")  # how a spreadsheet shows, and then
 
 
 @dataclass(frozen=True)
-class Clock:
-    """`read` gives the number in a `column`'s cell, as `Delimited.number` does, in units of `unit_s` seconds.
+class TimeColumn:
+    """A table's column of times. `read` gives a cell's number, in units of `unit_s` seconds.
 
     The numbers start again after `period_s`, as a time of day does.
     """
@@ -41,7 +42,7 @@ class Clock:
     step_s: float
     period_s: float
     is_unix: bool
-    assumption: str
+    assumed_unit: str | None
 
     def moment(self, cells: list[str]) -> datetime | None:
         time_s = (self.read(cells[self.column]) or 0.0) * self.unit_s
@@ -50,44 +51,72 @@ class Clock:
 
 def find_clock(
     table: Delimited, columns: Columns, head: list[list[str]], rate_hz: float | None
-) -> Clock | None:
-    """The clock behind the first rows; None if the rows are to be timed by `rate_hz`."""
+) -> TimeColumn | None:
+    """How to read the table's times, judged by its first rows; None if they are to be timed by `rate_hz`."""
     if columns.time is None:
         return None
-    cells, name = [row[columns.time] for row in head], shlex.quote(table.name_of(columns.time))
+    name = shlex.quote(table.name_of(columns.time))
     signal = shlex.quote(",".join(map(table.name_of, columns.signal)))
-    place, without = f"{table.path}, column {name}", f"leave it out with --rate HZ --columns {signal}"
-    with_unit = f"state its unit with --columns {name}:s,{signal} or {name}:ms,{signal}"
+    place, leave_out = f"{table.path}, column {name}", f"leave it out with --rate HZ --columns {signal}"
+    try:
+        clock = _read_clock(table, columns, [row[columns.time] for row in head], rate_hz)
+    except _UnusableTimes as problem:
+        if rate_hz:
+            return None
+        flags = " or ".join(f"{name}:{unit},{signal}" for unit in problem.likely_units)
+        remedy = f"; state its unit with --columns {flags}" if flags else ""
+        raise InputError(f"{place}: {problem}{remedy}, or {leave_out}") from None
+    found = f"{1 / clock.step_s:.4g} samples a second"
+    if not _agrees(1 / clock.step_s, rate_hz):
+        raise InputError(f"{place} gives {found}; drop --rate, or {leave_out}")
+    if clock.assumed_unit and not clock.is_unix:
+        columns.notes.append(
+            f"{place} states no unit, so it is read as {clock.assumed_unit}: {found}; "
+            f"if that is wrong, {leave_out}, or give a unit, as in --columns {name}:2.5ms,{signal}"
+        )
+    return clock
+
+
+class _UnusableTimes(Exception):
+    def __init__(self, problem: str, likely_units: Sequence[str] = ()) -> None:
+        super().__init__(problem)
+        self.likely_units = likely_units
+
+
+def _read_clock(table: Delimited, columns: Columns, cells: list[str], rate_hz: float | None) -> TimeColumn:
+    assert columns.time is not None
     read = max((table.number, _iso_time, _time_of_day), key=lambda read: len(_readable(read, cells)))
-    numbers = _readable(read, cells)
-    stated_s, step = columns.time_unit_s if read == table.number else 1.0, _mean_step(numbers)
-    unit = None if stated_s or not step else _infer_unit(numbers[0], step, rate_hz)
-    unit_s = stated_s or TIME_UNITS_S.get(unit or "", math.nan)
-    found_hz = 1 / ((step or math.nan) * unit_s)
-    agrees = not rate_hz or math.isclose(found_hz, rate_hz, rel_tol=RATE_TOLERANCE)
-    if not len(numbers):
-        problem = f"{cells[0][:40]!r} is no time; write bare seconds, or like 2027-01-09T18:03:25.120"
-    elif not step:
-        problem = "the times in the first rows do not rise; sort the rows by time"
-    elif not stated_s and not (unit and agrees):
-        problem = f"steps of {step:g} could be seconds, milliseconds or a count; {with_unit}"
-    elif not MIN_RATE_HZ <= found_hz <= MAX_RATE_HZ:
-        problem = f"{found_hz:.3g} samples a second cannot be a breathing waveform; {with_unit}"
-    elif np.median(np.diff(np.unique(numbers))) * unit_s > MAX_SPREAD_S:
-        problem = "the times are too coarse; save them with seconds"
-    elif not agrees:
-        raise InputError(f"{place} gives {found_hz:.4g} samples a second; drop --rate, or {without}")
-    else:
-        is_naive = read is _iso_time and not re.search(r"(Z|[-+]\d\d(:?\d\d)?)$", cells[0])
-        is_unix = _is_unix(numbers[0] * unit_s) and not is_naive
-        said = f"{place} states no unit, so it is read as {unit}: {found_hz:.4g} samples a second; "
-        said += f"if that is wrong, {without}, or give a unit, as in --columns {name}:2.5ms,{signal}"
-        period_s = (HOUR_S if _MINUTES.fullmatch(cells[0]) else DAY_S) if read is _time_of_day else math.inf
-        said = said if unit and not is_unix else ""
-        return Clock(columns.time, read, unit_s, 1 / found_hz, period_s, is_unix, said)
-    if not rate_hz:
-        raise InputError(f"{place}: {problem}, or {without}")
-    return None
+    if not len(numbers := _readable(read, cells)):
+        raise _UnusableTimes(f"{cells[0][:40]!r} is no time; write bare seconds, or like 2027-01-09T18:03:25")
+    if not (step := _mean_step(numbers)):
+        raise _UnusableTimes("the times in the first rows do not rise; sort the rows by time")
+
+    unit_s, assumed_unit = columns.time_unit_s if read == table.number else 1.0, None
+    if unit_s is None:
+        assumed_unit = _infer_unit(numbers[0], step, rate_hz)
+        if assumed_unit is None or not _agrees(1 / (step * TIME_UNITS_S[assumed_unit]), rate_hz):
+            raise _UnusableTimes(f"steps of {step:g} could be seconds, milliseconds or a count", ["s", "ms"])
+        unit_s = TIME_UNITS_S[assumed_unit]
+
+    found_hz = 1 / (step * unit_s)
+    # A row a second is more often a count, or a log of rates, than a waveform.
+    may_be_slow = columns.is_known_as_breathing and _agrees(found_hz, rate_hz)
+    if not (MIN_RATE_HZ if may_be_slow else SLOW_RATE_HZ) <= found_hz <= MAX_RATE_HZ:
+        others = [unit for unit in ("s", "ms") if read == table.number and TIME_UNITS_S[unit] != unit_s]
+        raise _UnusableTimes(f"{found_hz:.3g} samples a second cannot be a breathing waveform", others)
+    if np.median(np.diff(np.unique(numbers))) * unit_s > MAX_SPREAD_S:
+        raise _UnusableTimes("the times are too coarse; save them with seconds")
+
+    period_s = math.inf
+    if read is _time_of_day:
+        period_s = HOUR_S if _MINUTES.fullmatch(cells[0]) else DAY_S
+    lacks_zone = read is _iso_time and not re.search(r"(Z|[-+]\d\d(:?\d\d)?)$", cells[0])
+    is_unix = _is_unix(numbers[0] * unit_s) and not lacks_zone
+    return TimeColumn(columns.time, read, unit_s, 1 / found_hz, period_s, is_unix, assumed_unit)
+
+
+def _agrees(found_hz: float, rate_hz: float | None) -> bool:
+    return rate_hz is None or math.isclose(found_hz, rate_hz, rel_tol=RATE_TOLERANCE)
 
 
 def _readable(read: CellReader, cells: Sequence[str]) -> Floats:

@@ -1,9 +1,9 @@
-"""Which columns of a table hold the time, the signal, the person and the labels."""
+"""Tells by their names which columns or channels hold the time, the breathing, the person and the labels."""
 
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +17,11 @@ RISES_PER_FALL = 50
 
 TIME_UNITS_S = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
-    **dict.fromkeys(("ms", "msec", "millis", "millisecond", "milliseconds"), 1e-3),
-    **dict.fromkeys(("us", "μs", "usec", "micros", "microsecond", "microseconds"), 1e-6),
+    **dict.fromkeys(("ms", "msec", "millis", "millisec", "millisecs", "millisecond", "milliseconds"), 1e-3),
+    **dict.fromkeys(("us", "μs", "usec", "micros", "microsec", "microsecond", "microseconds"), 1e-6),
     **dict.fromkeys(("ns", "nanos", "nanosecond", "nanoseconds"), 1e-9),
     **dict.fromkeys(("min", "mins", "minute", "minutes"), 60.0),
+    **dict.fromkeys(("hrs", "hour", "hours"), 3600.0),
 }
 _TIME_WORDS = {
     "t", "ts", "time", "timestamp", "stamp", "datetime", "elapsed", "uptime", "zeit", "temps", "tiempo",
@@ -33,14 +34,26 @@ _VALUE_NAMES = {
     "breath", "breathing", "breath phase", "resp", "resp phase", "respiration", "rsp",
     "displacement", "phase", "signal", "waveform",
 }  # fmt: skip
+# The chest's own movement comes first, as that is what a radar sees.
+_BREATHING_WORDS = (
+    r"(resp|rsp)(ir[a-z]*)?|breath(ing|s)?|atmung",
+    r"thor[a-z]*|thx|tho|chest|rib(cage)?|belt|rip|effort",
+    r"abd[a-z]*|displacement",
+    r"(air)?flow|airflow|nasal|oronasal|cannula|therm(istor)?",
+)
+_OTHER_QUANTITIES = (
+    r"rate|[br]pm|rr|freq[a-z]*|e[cekmo]g|temp[a-z]*|acc[a-z]*|blood|event|trigger|status|quality|count"
+)
+_AMBIGUOUS_TIME_WORDS = {"min", "hrs", "hour", "hours"}
 _LABEL = re.compile(r"label(?:\.(.+))?", re.IGNORECASE)
 _RATE = re.compile(r"\b(fs|hz|rate|frequency|interval)\b", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"(.+): *(\d*\.?\d+)? *(\w+) *")
 
 
 def words_of(name: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
-    return re.findall(r"[^\W_]+", spaced.lower())
+    """The words of a name in any style, such as `timestampMs`. `milliSec` is one word."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name)).lower()
+    return re.findall(r"[^\W_]+", re.sub(r"(milli|micro|nano|\b[muμ])[ _-](?=sec)", r"\1", spaced))
 
 
 def signal_key(name: str) -> str:
@@ -49,7 +62,33 @@ def signal_key(name: str) -> str:
 
 def is_time(name: str) -> bool:
     telling = set(words_of(name)) - _TIME_QUALIFIERS
-    return bool(telling) and telling <= _TIME_WORDS | TIME_UNITS_S.keys() and telling != {"min"}
+    return telling <= _TIME_WORDS | TIME_UNITS_S.keys() and not telling <= _AMBIGUOUS_TIME_WORDS
+
+
+def _has_word(name: str, pattern: str) -> bool:
+    """Digits part words too, as in an amplifier's model, RSP100C."""
+    return any(re.fullmatch(pattern, word) for word in re.findall(r"[a-z]+", " ".join(words_of(name))))
+
+
+def _breathing_rank(name: str) -> int | None:
+    """How well a channel of that name stands for the chest's movement, from 0; None if it is no breathing."""
+    if _has_word(name, _OTHER_QUANTITIES):
+        return None
+    if words_of(name) == ["value"]:
+        return len(_BREATHING_WORDS)
+    # In "Resp nasal", the later kind tells more.
+    return max((rank for rank, words in enumerate(_BREATHING_WORDS) if _has_word(name, words)), default=None)
+
+
+def breathing_channel(names: Mapping[int, str], path: Path) -> tuple[int | None, list[str]]:
+    """The channel that is best named as breathing, with a note if others would also have done."""
+    ranks = {index: rank for index, name in names.items() if (rank := _breathing_rank(name)) is not None}
+    if not ranks:
+        return None, []
+    best, *others = sorted(ranks, key=lambda index: ranks[index])
+    rivals = ", ".join(f"{index + 1} {names[index]}" for index in others)
+    note = f"{path}: reading the channel {names[best]!r}; --columns can choose: {rivals}"
+    return best, [note] if others else []
 
 
 def index_of(wanted: str, names: Sequence[str], path: Path, listing: str) -> int:
@@ -66,38 +105,55 @@ def index_of(wanted: str, names: Sequence[str], path: Path, listing: str) -> int
 
 
 class Columns:
-    """Column indexes, from the first rows and --columns. `time_unit_s` is None unless it was stated."""
+    """The role of each of a table's columns, from its header, its first rows and --columns.
+
+    `time_unit_s` is None unless a unit was stated. `notes` say what else could have been read.
+    """
 
     def __init__(
         self, table: Delimited, head: list[list[str]], chosen: Sequence[str], has_rate: bool
     ) -> None:
-        self._table, self._head, self._names = table, head, table.header or ("",) * table.n_columns
-        listed = [
-            f"{table.name_of(k)} (such as {cell[:30]!r})" for k, cell in enumerate(head[len(head) // 2])
-        ]
-        self.listing = ", ".join(listed[:MAX_LISTED_COLUMNS]) + ", ..." * (len(listed) > MAX_LISTED_COLUMNS)
+        self._table, self._head = table, head
+        self._header = table.header or ("",) * table.n_columns
+        self._runs, self._names = _split_runs(self._header)
+        for index, description in enumerate(table.descriptions):
+            self._names[index] = description or self._names[index]
+        self.listing = self._list_columns()
+        self.notes: list[str] = []
         self.person, self.simulated = self._only({"person"}), self._only({"simulated"})
-        self.labels = self._labels()
-        self.time, unit_s, signal = self._choose(chosen, has_rate) if chosen else (self._time(), None, [])
-        if self.time is None and not has_rate:
+        self.labels = self._find_labels()
+        self.time, unit_s, signal = (
+            self._follow(chosen, has_rate) if chosen else (self._find_time(), None, [])
+        )
+        if self.time is None and not has_rate and not table.rate_hz:
             stated = next((f" (it says {title!r})" for title in table.titles if _RATE.search(title)), "")
             raise InputError(
                 f"{table.path} has no column named as time; give its sample rate with --rate HZ{stated}, "
-                f"or name the columns with --columns TIME,VALUE or TIME,I,Q from: {self.listing}"
+                f"or name the time too, as in --columns TIME,VALUE or TIME,I,Q, from: {self.listing}"
             )
-        self.signal = signal or self._signal()
+        self.signal = signal or self._find_signal()
         self.time_unit_s = unit_s or (None if self.time is None else self._stated_unit_s(self.time))
+        self.is_known_as_breathing = bool(signal) or _breathing_rank(self._names[self.signal[0]]) is not None
 
-    def _only(self, keys: set[str]) -> int | None:
-        found = [index for index, name in enumerate(self._names) if signal_key(name) in keys]
+    def _list_columns(self) -> str:
+        table, listed = self._table, []
+        for index, cell in enumerate(self._head[len(self._head) // 2][:MAX_LISTED_COLUMNS]):
+            description = table.descriptions[index] if table.descriptions else ""
+            listed.append(f"{table.name_of(index)} ({description or f'such as {cell[:30]!r}'})")
+        return ", ".join(listed) + (", ..." if table.n_columns > MAX_LISTED_COLUMNS else "")
+
+    def _only(self, keys: set[str], among: Sequence[int] | None = None) -> int | None:
+        """The one column whose name is among the keys."""
+        indexes = range(len(self._names)) if among is None else among
+        found = [index for index in indexes if signal_key(self._names[index]) in keys]
         if len(found) > 1:
-            names = " and ".join(repr(self._names[index]) for index in found)
+            names = " and ".join(repr(self._header[index]) for index in found)
             raise InputError(f"{self._table.path}: {names} could mean the same; choose with --columns")
         return found[0] if found else None
 
-    def _labels(self) -> dict[str, int]:
+    def _find_labels(self) -> dict[str, int]:
         labels: dict[str, int] = {}
-        for index, name in enumerate(self._names):
+        for index, name in enumerate(self._header):
             # In a header that was put into capitals, those of the task say nothing.
             match = _LABEL.fullmatch(name if name.startswith("label") else name.lower())
             if match and labels.setdefault((match[1] or DEFAULT_TASK).strip(), index) != index:
@@ -108,40 +164,75 @@ class Columns:
         words = words_of(" ".join([self._names[index], *self._table.units[index : index + 1]]))
         return next((TIME_UNITS_S[word] for word in words if word in TIME_UNITS_S), None)
 
-    def _choose(self, chosen: Sequence[str], has_rate: bool) -> tuple[int | None, float | None, list[int]]:
-        unit_s, path = None, self._table.path
+    def _index_of(self, wanted: str) -> int:
+        """A column may also be chosen by its description, or without the name of its run."""
+        is_in_header = any(words_of(wanted) == words_of(name) for name in self._header)
+        return index_of(wanted, self._header if is_in_header else self._names, self._table.path, self.listing)
+
+    def _follow(self, chosen: Sequence[str], has_rate: bool) -> tuple[int | None, float | None, list[int]]:
+        """The time column, its unit and the signal, as --columns gives them."""
+        unit_s = None
         if (match := _WITH_UNIT.fullmatch(chosen[0])) and match[3].lower() in TIME_UNITS_S:
             chosen, unit_s = [match[1], *chosen[1:]], float(match[2] or 1) * TIME_UNITS_S[match[3].lower()]
-        first, *rest = indexes = [index_of(name, self._names, path, self.listing) for name in chosen]
+        first, *rest = indexes = list(map(self._index_of, chosen))
         if len(indexes) > 3 or len(set(indexes)) < len(indexes):
             raise InputError(f"--columns takes TIME,VALUE or TIME,I,Q, each once, not {','.join(chosen)}")
         # No I channel rises all the way or is text, so such a first column is the time, even beside --rate.
         is_clock = bool(rest) and (self._rises(first) or self._is_text(first))
         if unit_s or len(rest) == 2 or is_time(self._names[first]) or is_clock:
             return first, unit_s, rest
-        return None if has_rate else self._time(), None, indexes
+        return None if has_rate else self._find_time(beside=first), None, indexes
 
-    def _time(self) -> int | None:
-        found = [index for index, name in enumerate(self._names) if is_time(name)]
-        found = found or [index for index, name in enumerate(self._names) if words_of(name) == ["date"]]
+    def _in_run_of(self, column: int | None) -> list[int]:
+        return [index for index, run in enumerate(self._runs) if run == self._runs[column or 0]]
+
+    def _find_time(self, beside: int | None = None) -> int | None:
+        words = {index: words_of(self._names[index]) for index in self._in_run_of(beside)}
+        named = [index for index in words if is_time(self._names[index])]
+        # A bare `min` may be a minimum, but not if it rises.
+        bare_units = [k for k in words if " ".join(words[k]) in _AMBIGUOUS_TIME_WORDS and self._rises(k)]
+        dates = [index for index in words if words[index] == ["date"]]
+        found = named or bare_units or dates
         return min(found, key=lambda index: self._stated_unit_s(index) is None, default=None)
 
-    def _signal(self) -> list[int]:
-        i, q = self._only(I_NAMES), self._only(Q_NAMES)
+    def _find_signal(self) -> list[int]:
+        run = self._in_run_of(self.time)
+        if len(run) < len(self._names):
+            self.notes.append(
+                f"{self._table.path}: reading only {self._runs[run[0]]!r}; "
+                f"--columns can choose another from: {self.listing}"
+            )
+        i, q = self._only(I_NAMES, run), self._only(Q_NAMES, run)
         if i is not None and q is not None:
             return [i, q]
-        if (value := self._only({"value"})) is not None or (value := self._only(_VALUE_NAMES)) is not None:
+        if (value := self._only({"value"}, run)) is not None:
             return [value]
-        taken = {self.time, self.person, self.simulated, *self.labels.values()}
-        others = [k for k in range(len(self._names)) if k not in taken and not self._is_text(k)]
-        if len(others) > 1:
-            others = [index for index in others if not self.is_counter(index)]
-        if len(others) == 1 and i is None and q is None:
-            return others
+        named = [index for index in run if signal_key(self._names[index]) in _VALUE_NAMES]
+        if len(named) == 1:
+            return named
+        # Half of an I and Q pair would give a rate at some distances only.
+        if i is None and q is None and (likeliest := self._likeliest_signal(run)) is not None:
+            return [likeliest]
         raise InputError(
-            f"{self._table.path} has neither `i` and `q` nor `value`; "
+            f"{self._table.path} has no column named as breathing, such as `value`, `resp`, or `i` and `q`; "
             f"name the signal with --columns VALUE or --columns I,Q from: {self.listing}"
         )
+
+    def _likeliest_signal(self, run: list[int]) -> int | None:
+        """The only column of numbers that is left, or else the one that is best named as breathing."""
+        taken = {self.time, self.person, self.simulated, *self.labels.values()}
+        left = [index for index in run if index not in taken and not self._is_text(index)]
+        if len(left) > 1:
+            left = [index for index in left if not self.is_counter(index)]
+        if len(left) == 1:
+            return left[0]
+        best, notes = breathing_channel({index: self._names[index] for index in left}, self._table.path)
+        self.notes += notes
+        # Vernier's belts give a force or a pressure, beside the breathing rate that they work out.
+        if best is None and any(_has_word(self._names[index], _BREATHING_WORDS[0]) for index in run):
+            belts = [index for index in left if words_of(self._names[index])[:1] in (["force"], ["pressure"])]
+            return belts[0] if len(belts) == 1 else None
+        return best
 
     def is_counter(self, index: int) -> bool:
         return self._rises(index) and all(number.is_integer() for number in self._numbers(index))
@@ -154,6 +245,14 @@ class Columns:
         return 2 * len(self._numbers(index)) <= len(self._head)
 
     def _rises(self, index: int) -> bool:
-        """But for the rare fall of a reset."""
+        """Whether the column rises, but for the rare fall of a reset."""
         steps = np.diff(self._numbers(index))
         return bool((steps > 0).sum() > RISES_PER_FALL * (steps < 0).sum())
+
+
+def _split_runs(header: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Each column's run and its own name. Vernier sets runs side by side, as in `Data Set 1:Time(s)`."""
+    parts = [name.rpartition(":") for name in header]
+    if all(colon for _, colon, _ in parts) and any(is_time(name) for _, _, name in parts):
+        return [run for run, _, _ in parts], [name.strip() for _, _, name in parts]
+    return [""] * len(header), list(header)

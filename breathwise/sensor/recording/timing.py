@@ -7,8 +7,8 @@ import numpy as np
 
 from breathwise.arrays import Floats
 from breathwise.errors import InputError
-from breathwise.sensor.live.receiver import TIME_DECIMALS
-from breathwise.sensor.recording.clocks import MAX_SPREAD_S, Clock
+from breathwise.sensor.recording.clocks import MAX_SPREAD_S, TimeColumn
+from breathwise.sensor.samples import TIME_DECIMALS
 
 # A block is an array with these columns: each row's line, a code for its labels, its time, and its signal.
 LINE, LABELS, TIME, SIGNAL = 0, 1, 2, slice(3, None)
@@ -28,7 +28,9 @@ def time_by_rate(blocks: Iterable[Floats], rate_hz: float) -> Iterator[Floats]:
         yield block
 
 
-def time_by_clock(blocks: Iterable[Floats], clock: Clock, path: Path, restarts: set[int]) -> Iterator[Floats]:
+def time_by_clock(
+    blocks: Iterable[Floats], clock: TimeColumn, path: Path, restarts: set[int]
+) -> Iterator[Floats]:
     """Rows that share a time are spread evenly up to the next time, so each run waits for its end."""
     held: Floats | None = None
     for block in _in_seconds(blocks, clock, path, restarts):
@@ -44,7 +46,9 @@ def time_by_clock(blocks: Iterable[Floats], clock: Clock, path: Path, restarts: 
         yield _spread(held, np.inf, clock.step_s)
 
 
-def _in_seconds(blocks: Iterable[Floats], clock: Clock, path: Path, restarts: set[int]) -> Iterator[Floats]:
+def _in_seconds(
+    blocks: Iterable[Floats], clock: TimeColumn, path: Path, restarts: set[int]
+) -> Iterator[Floats]:
     """Seconds from the first row that never fall. The lines at which the clock `restarts` are noted."""
     origin: float | None = None
     clock_s = shift_s = latest_s = np.zeros(1)

@@ -11,24 +11,27 @@ from breathwise.sensor.recording.formats.signals import Signal, recording_of
 from breathwise.sensor.samples import Recording
 
 # Each names a module here, with a `read_signal`.
-FORMAT_BY_SUFFIX = {".edf": "edf", ".bdf": "edf", ".wav": "wav", ".hea": "physionet"}
+FORMAT_BY_SUFFIX = {".edf": "edf", ".rec": "edf", ".bdf": "edf", ".wav": "wav", ".hea": "physionet"}
+UNREAD_KIND_BY_SUFFIX = {".acq": "a BIOPAC AcqKnowledge file", ".mat": "a MATLAB file"}
 
 
 def format_of(path: Path) -> str | None:
-    with path.open("rb") as stream:
-        start = stream.read(256)
-    if start[:4] in (b"RIFF", b"RF64") and start[8:12] == b"WAVE":
-        return "wav"
-    if start.startswith((b"0       ", b"\xffBIOSEMI")) and b"\n" not in start and b"\r" not in start:
-        return "edf"
-    if path.suffix in (".dat", ".mat") and path.with_suffix(".hea").is_file():
+    """The module that reads a file of that name; None for a table."""
+    if path.suffix in (".dat", ".mat", ".atr") and path.with_suffix(".hea").is_file():
         return "physionet"
+    if path.suffix.lower() in UNREAD_KIND_BY_SUFFIX:
+        kind = UNREAD_KIND_BY_SUFFIX[path.suffix.lower()]
+        raise InputError(f"{path} is {kind}; export the breathing channel as text, CSV or EDF")
+    if path.suffix.lower() == ".gz" and Path(path.stem.lower()).suffix in FORMAT_BY_SUFFIX:
+        raise InputError(f"{path} is a gzipped recording; unpack it")
     if path.name.endswith("_physio.json"):
         raise InputError(f"{path} is a BIDS sidecar; name the .tsv.gz file that it describes, or the folder")
     return "bids" if bids.is_physio(path) else FORMAT_BY_SUFFIX.get(path.suffix.lower())
 
 
 def read_format(kind: str, path: Path, rate_hz: float | None, chosen: Sequence[str] | None) -> Recording:
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty; nothing was recorded, or the copy failed")
     try:
         module = import_module(f"{__name__}.{kind}")
     except ModuleNotFoundError as error:

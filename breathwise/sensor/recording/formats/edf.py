@@ -9,15 +9,23 @@ import numpy as np
 
 from breathwise.arrays import Floats
 from breathwise.errors import InputError
-from breathwise.sensor.recording.formats.channels import choose_channels
-from breathwise.sensor.recording.formats.events import Event
-from breathwise.sensor.recording.formats.signals import Signal, library_faults, one_rate
+from breathwise.sensor.recording.formats.signals import (
+    Signal,
+    choose_channels,
+    length_note,
+    library_faults,
+    one_rate,
+)
+from breathwise.sensor.recording.labels import Annotation
 
 SLAB_BYTES = 2**21
 # Places in the header, from the format's specification.
-START, HEADER_BYTES, VARIANT, N_RECORDS, N_SIGNALS = (
-    slice(88, 184), slice(184, 192), slice(192, 197), slice(236, 244), slice(252, 256),
-)  # fmt: skip
+START = slice(88, 184)
+HEADER_BYTES = slice(184, 192)
+VARIANT = slice(192, 197)
+N_RECORDS = slice(236, 244)
+RECORD_SECONDS = slice(244, 252)
+N_SIGNALS = slice(252, 256)
 FIXED_BYTES, BYTES_BEFORE_LENGTHS = 256, 216
 
 Slab = edfio.Edf | edfio.Bdf
@@ -33,18 +41,18 @@ class _Slabs:
         self._path = path
         with path.open("rb") as stream:
             fixed = stream.read(FIXED_BYTES)
-            n_signals = int(fixed[N_SIGNALS])
+            n_signals = int(fixed[N_SIGNALS]) if len(fixed) == FIXED_BYTES else 0
             self._header = bytearray(fixed + stream.read(FIXED_BYTES * max(n_signals, 0)))
+        if len(self._header) < FIXED_BYTES * (1 + n_signals):
+            raise InputError(f"{path} holds no samples: it ends inside its header")
         self._is_bdf = fixed.startswith(b"\xff")
         lengths = np.frombuffer(self._header, "S8", n_signals, FIXED_BYTES + BYTES_BEFORE_LENGTHS * n_signals)
         self._record_bytes = sum(map(int, lengths)) * (3 if self._is_bdf else 2)
         self._n_records = (path.stat().st_size - len(self._header)) // self._record_bytes
-        # A recorder that was never stopped leaves -1.
-        if self._n_records < (n_stated := max(int(fixed[N_RECORDS]), 1)):
-            raise InputError(
-                f"{path} is truncated: it holds {self._n_records} of {n_stated} data records; copy it again"
-            )
-        self._n_records = self._n_records if int(fixed[N_RECORDS]) < 1 else n_stated
+        # A recorder that was never stopped leaves -1, the count that it planned, or one from earlier.
+        n_stated = max(int(fixed[N_RECORDS].strip(b" \0") or 0), 0)
+        record_s = float(fixed[RECORD_SECONDS]) or 1.0  # it is 0 in a file of annotations alone
+        self.notes = length_note(path, self._n_records * record_s, n_stated * record_s)
         self._has_gaps = fixed[VARIANT].endswith(b"+D")
         # One known start, which may have been erased for privacy, makes each slab's own start its offset.
         self._header[START] = b"01.01.0000.00.00".rjust(START.stop - START.start)
@@ -82,18 +90,17 @@ def read_signal(path: Path, chosen: Sequence[str] | None) -> Signal:
     with library_faults(path, "EDF"):
         slabs = _Slabs(path)
         channels, notes = choose_channels(path, slabs.first.labels, chosen)
+        notes += slabs.notes
         rate_hz = one_rate(path, [slabs.first.signals[index].sampling_frequency for index in channels])
         try:
-            events = [
-                Event(start_s + each.onset, each.duration, each.text.strip())
+            annotations = [
+                Annotation(start_s + each.onset, each.duration, each.text.strip())
                 for start_s, slab in slabs
                 for each in slab.annotations
             ]
         except ValueError:
-            events, notes = (
-                [],
-                [*notes, f"{path}: the annotations are damaged or not UTF-8, and are left out"],
-            )
+            annotations = []
+            notes.append(f"{path}: the annotations are damaged or not UTF-8, and are left out")
 
     def blocks() -> Iterator[tuple[float, Floats]]:
         with library_faults(path, "EDF"):
@@ -101,7 +108,7 @@ def read_signal(path: Path, chosen: Sequence[str] | None) -> Signal:
                 values = np.column_stack([slab.signals[index].data for index in channels])
                 yield round(start_s * rate_hz, 3), values
 
-    return Signal(rate_hz, blocks, events, _patient_code(slabs.first), notes)
+    return Signal(rate_hz, blocks, annotations, _patient_code(slabs.first), notes)
 
 
 def _patient_code(slab: Slab) -> str | None:
