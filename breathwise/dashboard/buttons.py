@@ -1,9 +1,10 @@
 """The commands that the page has buttons for. It can send no others."""
 
+import math
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-from pydantic import BaseModel, FiniteFloat, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from breathwise.errors import InputError, describe_invalid
 from breathwise.messages import commands
@@ -24,6 +25,9 @@ BUTTONS: dict[str, type[Command]] = {
         commands.Redo,
         commands.MarkBaseline,
         commands.Guide,
+        commands.Answer,
+        commands.Breathe,
+        commands.CheckSetUp,
         commands.Pause,
         commands.Resume,
         commands.Retrain,
@@ -43,13 +47,13 @@ class _Request(BaseModel):
     device: str
     command: str
     fields: dict[str, Any]
-    deadline_s: FiniteFloat | None = None
+    deadline_s: float = Field(default=math.inf, allow_inf_nan=False)
 
 
 class Press(NamedTuple):
     device: str
     command: Command
-    deadline_s: float | None
+    deadline_s: float
     """When the page gives up, on the server's monotonic clock."""
 
 

@@ -1,17 +1,17 @@
 """What is known of each device, and whether it still holds. Time is passed in."""
 
 import math
-from typing import Generic, Literal, TypeVar
+from datetime import UTC, datetime
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from breathwise.dashboard.recent import Recent
-from breathwise.dashboard.steady import with_steady
-from breathwise.messages.connection import Message
 from breathwise.messages.names import DeviceId
-from breathwise.messages.remote import parse_report
+from breathwise.messages.remote import Heard, parse_report
 from breathwise.messages.reports import Diagnostics, GuideProgress, Health, Reading, Report
-from breathwise.messages.topics import OFFLINE, ONLINE, address_of
+from breathwise.messages.topics import OFFLINE, ONLINE
+from breathwise.status import Status
 
 MAX_DEVICES = 100
 USUAL_STEP_S = 5.0
@@ -21,8 +21,8 @@ STALE_STEPS = 2
 STALE_SLACK_S = 3.0
 DIAGNOSTICS_LIFETIME_S = 3.0
 GUIDE_PROMPT_LIFETIME_S = 10.0
-GUIDE_OUTCOME_LIFETIME_S = 30.0
-HALTS = ("paused", "sensor_lost")
+GUIDE_OUTCOME_LIFETIME_S = 24 * 3600.0
+HALTS = (Status.PAUSED, Status.SENSOR_LOST)
 LOST_RADAR_CONDITIONS = ("unplugged", "silent", "babbling", "no_waveform", "wrong_clock")
 
 Condition = Literal["offline", "waiting", "stale", "live"]
@@ -46,6 +46,13 @@ class Perishable(Generic[Value]):
         return self._value if now_s < self._expiry_s else None
 
 
+class Outcome(NamedTuple):
+    """A protocol's last report. The broker does not retain it, so it is kept for pages that open later."""
+
+    report: GuideProgress
+    ended: datetime
+
+
 class Device:
     def __init__(self, now_s: float) -> None:
         self.is_online = False
@@ -53,16 +60,13 @@ class Device:
         self.reading: Perishable[Reading] = Perishable()
         self.diagnostics: Perishable[Diagnostics] = Perishable()
         self.guide: Perishable[GuideProgress] = Perishable()
+        self.outcome: Perishable[Outcome] = Perishable()
         self.recent = Recent()
         self.last_reading_s: float | None = None
         self.diagnostics_asked_s = -math.inf
+        self.diagnostics_error: str | None = None
         self._online_since_s = now_s
         self._is_reading_outdated = False
-
-    @property
-    def is_first_release(self) -> bool:
-        """Release 0.1.0 keeps no history, gives no results, and refuses a command that has a deadline."""
-        return self.health is None or "problems" not in self.health.model_fields_set
 
     def status(self, now_s: float) -> str | None:
         """`health` tells of a pause or a lost radar at once, while the next reading may be a step away."""
@@ -91,7 +95,7 @@ class Device:
 
     def go_offline(self) -> None:
         self.is_online = False
-        self.diagnostics_asked_s = -math.inf
+        self.diagnostics_asked_s, self.diagnostics_error = -math.inf, None
         for report in (self.reading, self.diagnostics, self.guide):
             report.discard()
 
@@ -101,16 +105,17 @@ class Device:
                 self._hear_health(report, now_s)
             case Reading() if math.isfinite(report.t_s):
                 self.come_online(now_s)
-                reading = with_steady(report)
-                self.reading.keep(reading, now_s + self._reading_lifetime_s)
+                self.reading.keep(report, now_s + self._reading_lifetime_s)
                 self._is_reading_outdated = False
-                self.recent.add(reading, self._step_s, now_s)
+                self.recent.add(report, self._step_s, now_s)
                 self.last_reading_s = now_s
             case Diagnostics():
                 self.diagnostics.keep(report, now_s + DIAGNOSTICS_LIFETIME_S)
             case GuideProgress(phase="finished" | "stopped"):
-                self.guide.keep(report, now_s + GUIDE_OUTCOME_LIFETIME_S)
+                self.guide.discard()
+                self.outcome.keep(Outcome(report, datetime.now(UTC)), now_s + GUIDE_OUTCOME_LIFETIME_S)
             case GuideProgress():
+                self.outcome.discard()
                 self.guide.keep(report, now_s + GUIDE_PROMPT_LIFETIME_S)
 
     def _hear_health(self, health: Health, now_s: float) -> None:
@@ -140,8 +145,8 @@ def _halt(health: Health | None) -> str | None:
     if health is None:
         return None
     if health.paused:
-        return "paused"
-    return "sensor_lost" if health.sensor.get("condition") in LOST_RADAR_CONDITIONS else None
+        return Status.PAUSED
+    return Status.SENSOR_LOST if health.sensor.get("condition") in LOST_RADAR_CONDITIONS else None
 
 
 REPORT_BY_LEAF: dict[str, type[Report]] = {
@@ -158,16 +163,21 @@ class Devices:
     def __init__(self) -> None:
         self.by_name: dict[str, Device] = {}
 
-    def hear(self, message: Message, now_s: float) -> None:
+    def hear(self, heard: Heard, now_s: float) -> None:
         """Whatever does not fit the contract is ignored."""
-        name, leaf = address_of(message.topic)
+        name, leaf, payload, is_retained = heard
         if leaf == "availability":
-            self._hear_availability(name, message.payload, now_s)
+            self._hear_availability(name, payload, now_s)
         # Health is meant to be retained; anything else that was may be of any age.
-        elif leaf == "health" or not message.retain:
-            report = parse_report(REPORT_BY_LEAF[leaf], message.payload)
+        elif leaf == "health" or not is_retained:
+            report = parse_report(REPORT_BY_LEAF[leaf], payload)
             if report and (device := self._find_or_add(name, now_s)):
                 device.hear(report, now_s)
+
+    def is_coaching(self, name: str, now_s: float) -> bool:
+        """Whether the page shows a pacer, which needs the waveform on every tab."""
+        guide = self.by_name[name].guide.at(now_s) if name in self.by_name else None
+        return guide is not None and (guide.kind != "recording" or guide.pace is not None)
 
     def lose_all(self) -> None:
         for device in self.by_name.values():

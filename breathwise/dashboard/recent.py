@@ -22,6 +22,7 @@ class Point(TypedDict):
     to_s: float
     person: str | None
     status: str
+    activity: str | None
     rate_bpm: float | None
     labels: dict[str, str]
     """The steady state, by task."""
@@ -69,6 +70,7 @@ def _point(reading: Reading, from_s: float, to_s: float) -> Point:
         to_s=to_s,
         person=reading.person and reading.person[:MAX_NAME_LENGTH],
         status=reading.status[:MAX_NAME_LENGTH],
+        activity=reading.activity and reading.activity[:MAX_NAME_LENGTH],
         rate_bpm=reading.rate_bpm,
         labels=labels,
     )

@@ -17,12 +17,14 @@ from pydantic import ValidationError
 
 from breathwise.dashboard.access import HEALTH_PATH, Access
 from breathwise.dashboard.buttons import read_press
-from breathwise.dashboard.hub import Hub, NoAnswerError, NotDoneError
+from breathwise.dashboard.hub import Hub
 from breathwise.dashboard.listening import Endpoint
 from breathwise.dashboard.view import View
 from breathwise.errors import InputError
 from breathwise.messages.broker import BrokerSettings
 from breathwise.messages.history import AskHistory, History, history_csv
+from breathwise.messages.remote import CommandError
+from breathwise.messages.retraining import TRAINING_ADVICE
 from breathwise.status import Status
 
 STATIC = Path(__file__).with_name("static")
@@ -35,6 +37,11 @@ HEARTBEAT_S = 1.0
 GATHERING_S = 0.08
 STALLED_BROWSER_S = 10.0
 SHUTDOWN_S = 0.1
+# The words that the scripts share with the rest of Breathwise.
+WORDING = {
+    "statuses": {status: {"words": status.words, "advice": status.advice} for status in Status},
+    "training_advice": TRAINING_ADVICE,
+}
 
 
 def serve(
@@ -90,8 +97,7 @@ class Site:
         return web.json_response({"broker_connected": self._hub.is_connected})
 
     async def _page(self, _request: web.Request) -> web.Response:
-        statuses = {status: {"words": status.words, "advice": status.advice} for status in Status}
-        parts = {"history": _read("history.html"), "statuses": json.dumps(statuses)}
+        parts = {"history": _read("history.html"), "wording": json.dumps(WORDING)}
         page = Template(_read("index.html")).substitute(parts)
         return web.Response(text=page, content_type="text/html")
 
@@ -112,10 +118,10 @@ class Site:
             raise web.HTTPUnsupportedMediaType
         try:
             result = await self._hub.send(*read_press(await request.read()))
+        except CommandError as error:
+            return web.json_response({"error": error.reason, "is_uncertain": error.is_uncertain})
         except InputError as error:
             return web.json_response({"error": str(error)}, status=HTTPStatus.BAD_REQUEST)
-        except NotDoneError as error:
-            return web.json_response({"error": str(error), "is_uncertain": isinstance(error, NoAnswerError)})
         return web.json_response({"error": None, "result": result})
 
     async def _history_csv(self, request: web.Request) -> web.Response:
@@ -123,10 +129,10 @@ class Site:
         try:
             result = await self._hub.send(request.query.get("device", ""), AskHistory.new(**fields))
             history = History.model_validate(result)
+        except (CommandError, ValidationError) as error:
+            raise web.HTTPBadGateway(text=f"No history: {error}") from error
         except InputError as error:
             raise web.HTTPBadRequest(text=str(error)) from error
-        except (NotDoneError, ValidationError) as error:
-            raise web.HTTPBadGateway(text=f"No history: {error}") from error
         text = history_csv(history.rows)
         return web.Response(text=text, content_type="text/csv", headers={"Content-Disposition": "attachment"})
 
@@ -155,7 +161,7 @@ class Site:
             news, now_s = self._hub.news, time.monotonic()
             async with asyncio.timeout(STALLED_BROWSER_S):
                 await response.write(b"data: %b\n\n" % view.changes(now_s))
-            if wants_diagnostics:
+            if wants_diagnostics or self._hub.devices.is_coaching(device, now_s):
                 self._hub.renew_diagnostics(device, now_s)
             with suppress(TimeoutError):
                 await asyncio.wait_for(news.wait(), HEARTBEAT_S)

@@ -8,8 +8,17 @@ from breathwise.dashboard.devices import Device
 from breathwise.dashboard.hub import Hub
 from breathwise.dashboard.recent import Recent
 
-NO_HISTORY = Recent()
-DETAILS = ("health", "label_choices", "is_first_release", "reading", "diagnostics", "guide", "silent_s")
+NO_POINTS = Recent()
+DETAILS = (
+    "health",
+    "label_choices",
+    "reading",
+    "diagnostics",
+    "diagnostics_error",
+    "guide",
+    "guide_ended",
+    "silent_s",
+)
 
 
 class View:
@@ -19,7 +28,7 @@ class View:
         self._hub = hub
         self._device_name = device_name
         self._told: dict[str, Any] = {}
-        self._told_history: Recent | None = None
+        self._told_recent: Recent | None = None
         self._told_until_s = 0.0
 
     def changes(self, now_s: float) -> bytes:
@@ -40,15 +49,15 @@ class View:
             key: part for key, part in parts.items() if key not in self._told or self._told[key] != part
         }
         self._told = parts
-        history_changes = self._history_changes(device.recent if device else NO_HISTORY)
-        return to_json(changed | history_changes | {"clock_s": now_s}, inf_nan_mode="null")
+        recent_changes = self._recent_changes(device.recent if device else NO_POINTS)
+        return to_json(changed | recent_changes | {"clock_s": now_s}, inf_nan_mode="null")
 
-    def _history_changes(self, history: Recent) -> dict[str, Any]:
-        if history is self._told_history:
-            changes = {"more_history": history.after(self._told_until_s)}
+    def _recent_changes(self, recent: Recent) -> dict[str, Any]:
+        if recent is self._told_recent:
+            changes = {"more_recent": recent.after(self._told_until_s)}
         else:
-            changes = {"history": history.after(0)}
-        self._told_history, self._told_until_s = history, history.end_s
+            changes = {"recent": recent.after(0)}
+        self._told_recent, self._told_until_s = recent, recent.end_s
         return changes
 
 
@@ -65,14 +74,15 @@ def _summary(name: str, device: Device, now_s: float) -> dict[str, Any]:
 def _details(device: Device | None, now_s: float) -> dict[str, Any]:
     if device is None:
         return dict.fromkeys(DETAILS)
-    reading = device.current_reading(now_s)
+    reading, outcome = device.current_reading(now_s), device.outcome.at(now_s)
     return {
         "health": device.health if device.is_online else None,
         # These outlast the connection, so that an offline device's past keeps its colours.
         "label_choices": device.health and device.health.label_choices,
-        "is_first_release": device.health and device.is_first_release,
         "reading": reading,
         "diagnostics": device.diagnostics.at(now_s),
-        "guide": device.guide.at(now_s),
+        "diagnostics_error": device.diagnostics_error,
+        "guide": outcome.report if outcome else device.guide.at(now_s),
+        "guide_ended": outcome and outcome.ended,
         "silent_s": None if reading or device.last_reading_s is None else int(now_s - device.last_reading_s),
     }

@@ -14,7 +14,7 @@ def test_it_prints_safe_lines_and_outlasts_the_broker(broker, subscriber, start)
     publish(subscriber, "state", b"not JSON")
     publish(subscriber, "availability", b"online", "a\u202eb")
     publish(subscriber, "state", reading(person="\x1b]0;title\x07"))
-    assert r"desk (\x1b]0;title\x07)  breathing    19.4/min" in watch.first_line()
+    assert r"desk (\x1b]0;title\x07)  breathing          19.4/min" in watch.first_line()
     assert r"a\u202eb is online" in watch.log
 
     broker.kill()

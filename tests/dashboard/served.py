@@ -38,7 +38,7 @@ class Dashboard(Background):
         """How a request of each kind is answered."""
         return {self.status(path, body, headers) for path, body in REQUESTS}
 
-    def press(self, command, device="desk", deadline_s=None, **fields):
+    def press(self, command, device="desk", deadline_s=1e12, **fields):
         """The error that the page would show, or None."""
         body = json.dumps({"device": device, "command": command, "fields": fields, "deadline_s": deadline_s})
         with self.open("/command", body, {"Content-Type": "application/json"}) as response:

@@ -4,7 +4,7 @@ import json
 
 from breathwise.messages.history import AskHistory
 from breathwise.storage.folder import DataFolder
-from breathwise.storage.history import read_history
+from breathwise.storage.history.store import read_history
 from tests.dashboard.examples import health, publish
 from tests.support.subscriber import Subscriber
 

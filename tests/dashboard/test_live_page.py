@@ -68,7 +68,7 @@ def test_each_lost_link_shows_and_takes_the_old_values_with_it(page, chain):
         expect(page.locator("#notice")).to_be_hidden()
 
     chain.unplug_radar()
-    shows("The radar is lost")
+    shows("Radar lost")
     chain.plug_in_radar()
     recovers()
 
@@ -96,7 +96,7 @@ def test_with_a_long_step_a_pause_and_a_lost_radar_show_before_the_next_reading(
     chain.open(page, "--config", tmp_path / "slow.toml")
     heard = start(Subscriber(chain.broker))
     chain.unplug_radar()
-    expect(page.locator("#notice-title")).to_have_text("The radar is lost")
+    expect(page.locator("#notice-title")).to_have_text("Radar lost")
     expect(page.locator("#rate")).to_have_text(NO_RATE)
     click(page, "Pause")
     expect(page.locator("#status")).to_have_text("Paused")
@@ -105,7 +105,7 @@ def test_with_a_long_step_a_pause_and_a_lost_radar_show_before_the_next_reading(
 
 @pytest.mark.parametrize(
     ("change", "title"),
-    [({"paused": True}, "Paused"), ({"sensor": {"condition": "silent"}}, "The radar is lost")],
+    [({"paused": True}, "Paused"), ({"sensor": {"condition": "silent"}}, "Radar lost")],
 )
 def test_no_value_outlasts_a_pause_or_the_radar(page, dictated, change, title):
     expect(page.get_by_role("region", name="The module's own values")).to_contain_text("Heart rate61/min")
@@ -163,7 +163,7 @@ def test_the_steady_state_is_shown_with_what_the_newest_reading_says(page, dicta
         "arousal": prediction(steady="calm"),
     }
     publish(dictated, "state", reading(t_s=10, predictions=predictions))
-    expect(page.locator(".verdict strong")).to_have_text([MARKUP, "Unknown", "yes", "calm"])
+    expect(page.locator(".verdict strong")).to_have_text([MARKUP, "unknown", "yes", "calm"])
     expect(page.get_by_role("article")).to_contain_text(
         [
             "82% confidenceThe assistant decided",
@@ -211,14 +211,14 @@ def test_playback_is_steady_although_messages_are_not(page, broker, start):
     for speed in (1, 10):
         speeds = page.evaluate(
             """async (speed) => {
-                const playback = new (await import("./static/js/now/playback.js")).Playback();
+                const clock = new (await import("./static/js/now/playback.js")).SignalClock(0.7, 0);
                 const heads = [];
                 for (let frame = 0, next = 0; frame < 1000; frame++) {
                     if (frame === next) {
-                        playback.receive({ end_s: (speed * frame) / 50 }, frame / 50);
+                        clock.tell((speed * frame) / 50, frame / 50);
                         next += 20 + ((frame * 7) % 11);
                     }
-                    heads.push(playback.advance(frame / 50));
+                    heads.push(clock.advance(frame / 50));
                 }
                 return heads.slice(250).map((head, index) => 50 * (head - heads[249 + index]));
             }""",

@@ -14,7 +14,6 @@ from breathwise.dashboard.listening import Endpoint
 from breathwise.errors import InputError
 from breathwise.messages.broker import BrokerSettings
 from breathwise.messages.commands import DIAGNOSTICS_LEASE_S, Pause
-from breathwise.messages.remote import ANSWER_TIMEOUT_S
 from tests.dashboard.examples import health, prediction, publish, reading
 from tests.dashboard.served import Dashboard
 from tests.dashboard.stand_in import StandIn
@@ -47,16 +46,21 @@ def test_readings_reach_the_page_and_its_commands_get_the_devices_answer(
         assert wait_for(lambda view: view["reading"])["reading"] == shown
 
         answer = pool.submit(dashboard.press, "label", task="arousal", label="calm")
+        publish(
+            device,
+            "ack",
+            {"id": device.wait_for("cmd/clock")["id"], "ok": True, "error": None, "result": {"clock_s": 0}},
+        )
         command = device.wait_for("cmd/label", lambda command: command["label"] == "calm")
         publish(device, "ack", {"id": "someone else's", "ok": True, "error": None})
         publish(device, "ack", {"id": command["id"], "ok": False, "error": "the disk is full"})
         assert answer.result() == "the disk is full"
-        assert dashboard.press("pause", device="attic") == "the device is offline"
+        assert dashboard.press("pause", device="attic") == "there is no such device"
         assert dashboard.stop() == 0
     assert "Traceback" not in dashboard.log
 
 
-def test_bad_messages_are_passed_over_and_a_late_page_gets_the_history(dashboard, subscriber):
+def test_bad_messages_are_passed_over_and_a_late_page_gets_the_recent_past(dashboard, subscriber):
     publish(subscriber, "state", reading(t_s=5, rate_bpm=12))
     for leaf in ("state", "health", "diagnostics", "guide", "ack", "availability"):
         publish(subscriber, leaf, b"\xff{")
@@ -66,7 +70,7 @@ def test_bad_messages_are_passed_over_and_a_late_page_gets_the_history(dashboard
         view = wait_for(lambda view: view["reading"] and view["reading"]["t_s"] == 10)
         assert view["reading"]["features"] == {"odd": None}
     with dashboard.watch() as wait_for:
-        assert [point["rate_bpm"] for point in wait_for(bool)["history"]] == [12, 13]
+        assert [point["rate_bpm"] for point in wait_for(bool)["recent"]] == [12, 13]
     assert "Traceback" not in dashboard.log
 
 
@@ -77,20 +81,21 @@ def test_a_command_carries_a_deadline_on_the_devices_clock_and_a_late_one_is_not
     with dashboard.watch() as wait_for:
         given_up_s = wait_for(lambda view: view["health"])["clock_s"]
     assert dashboard.press("pause") is None
-    assert 1000 < device.last("pause")["deadline_s"] < 1000 + ANSWER_TIMEOUT_S
+    assert 1000 < device.last("pause")["deadline_s"] < 1000 + Pause.patience_s
     assert "came too late" in dashboard.press("resume", deadline_s=given_up_s)
     assert device.last("resume") is None
 
 
 @pytest.mark.skipif(not brokers.MOSQUITTO, reason="only Mosquitto has access lists")
-def test_a_command_that_the_broker_refuses_is_not_waited_for(tmp_path, start):
+def test_a_read_only_user_is_told_why_there_is_no_waveform_and_no_command(tmp_path, start):
     (tmp_path / "acl").write_text("topic read #\ntopic write breathwise/desk/availability\n")
     broker = start(brokers.Broker(tmp_path, f"allow_anonymous true\nacl_file {tmp_path / 'acl'}\n"))
     publish(start(Subscriber(broker)), "availability", b"online", retain=True)
     dashboard = start(Dashboard(broker))
     with dashboard.watch() as wait_for:
-        wait_for(lambda view: view["devices"])
-    assert "the broker refuses messages on breathwise/desk/cmd/pause" in dashboard.press("pause")
+        reason = wait_for(lambda view: view["diagnostics_error"])["diagnostics_error"]
+    assert "the broker refuses messages on breathwise/desk/cmd/diagnostics" in reason
+    assert "the broker refuses messages on breathwise/desk/cmd/" in dashboard.press("pause")
 
 
 def test_browsers_are_limited_and_one_that_leaves_makes_room(dashboard):
@@ -124,9 +129,8 @@ def test_the_lease_on_diagnostics_is_renewed_in_time_and_no_more_often(broker, s
             await until(lambda: hub.is_connected and hub.devices.by_name)
             for now_s in range(DIAGNOSTICS_LEASE_S):
                 hub.renew_diagnostics("desk", now_s)
-            last_command = asyncio.create_task(hub.send("desk", Pause.new()))
-            await until(lambda: subscriber.heard("cmd/pause"))
-            last_command.cancel()
+            await until(lambda: len(subscriber.heard("cmd/diagnostics")) >= 3)
+            await asyncio.sleep(0.2)
 
     asyncio.run(look_for_a_lease())
     assert len(subscriber.heard("cmd/diagnostics")) == 3

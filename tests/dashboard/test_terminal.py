@@ -1,3 +1,5 @@
+import re
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,7 +14,8 @@ def line(**changes):
 
 def test_a_line_gives_the_rate_and_the_deciding_rule():
     assert line(person="Zoë").split(maxsplit=1)[1] == (
-        f"desk (Zoë)  breathing    19.4/min  quality 0.71  arousal: stressed 82% by rule: {RULE}"
+        "desk (Zoë)  breathing          19.4/min  quality 0.71  level  74  "
+        f"arousal: stressed 82% by rule: {RULE}"
     )
 
 
@@ -38,9 +41,33 @@ def test_the_steady_state_comes_first_and_a_reading_that_differs_after_it():
 
 def test_what_is_unknown_is_not_printed_as_a_number():
     text = line(
-        status="no_signal", rate_bpm=None, quality=None, time=None, predictions={"a": no_answer("no signal")}
+        status="no_signal",
+        rate_bpm=None,
+        quality=None,
+        level=None,
+        activity=None,
+        time=None,
+        predictions={"a": no_answer("no signal")},
     )
-    assert text.split() == ["--:--:--", "desk", "no", "signal", "-/min", "quality", "-"]
+    assert text.split() == [
+        "--:--:--",
+        "desk",
+        "no",
+        "breathing",
+        "seen",
+        "-/min",
+        "quality",
+        "-",
+        "level",
+        "-",
+    ]
+
+
+def test_talking_and_sleep_are_named_in_place_of_an_unknown_state():
+    for activity in ("talking", "asleep"):
+        text = line(activity=activity, level=None, predictions={"arousal": no_answer(activity)})
+        assert text.split()[2:] == [activity, "19.4/min", "quality", "0.71", "level", "-"]
+    assert re.search("talking .* arousal: stressed", line(activity="talking"))
 
 
 def test_an_escape_sequence_is_spelt_out():

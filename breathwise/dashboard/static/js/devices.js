@@ -1,5 +1,6 @@
 // The list of devices, the broker's light and the chosen device's heading.
 
+import { linkTo } from "./address.js";
 import { byId, html, setText, update } from "./dom.js";
 import { decimals, describeStatus } from "./words.js";
 
@@ -22,7 +23,8 @@ export function showDevices(view) {
 function showList({ devices, name: chosen, broker }) {
   const entries = devices.map(({ name, condition, status, rate_bpm }) => {
     const { text, tone = "idle" } = broker.connected ? (CONDITIONS[condition] ?? describeStatus(status)) : { text: "Unknown" };
-    const href = `?${new URLSearchParams({ device: name })}`;
+    // The tab and the period carry over to another device. Its people are others.
+    const href = linkTo(name === chosen ? {} : { device: name, person: null });
     const link = html(
       "a",
       { class: "light", href, "data-tone": tone, "aria-current": name === chosen && "true" },

@@ -2,9 +2,9 @@
 
 const SILENCE_LIMIT_MS = 5000;
 const RETRY_MS = 1500;
-const MAX_HISTORY_POINTS = 720;
+const MAX_RECENT_POINTS = 720;
 
-const emptyView = (server) => ({ server, broker: null, devices: [], history: [] });
+const emptyView = (server) => ({ server, broker: null, devices: [], recent: [] });
 
 export class Feed {
   #onChange;
@@ -62,10 +62,10 @@ export class Feed {
     this.#show(emptyView(server));
   }
 
-  #merge({ more_history: points = [], ...changes }) {
+  #merge({ more_recent: points = [], ...changes }) {
     this.#awaitHeartbeat();
     const view = { ...this.#view, ...changes, server: "connected" };
-    if (points.length) view.history = [...view.history, ...points].slice(-MAX_HISTORY_POINTS);
+    if (points.length) view.recent = [...view.recent, ...points].slice(-MAX_RECENT_POINTS);
     this.#show(view);
   }
 

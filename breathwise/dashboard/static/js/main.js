@@ -1,7 +1,10 @@
 import { address, chosenDevice, go, link, onAddressChange } from "./address.js";
+import { showChanges } from "./changes.js";
 import { showDevices } from "./devices.js";
 import { byId, html, keepFocus, update } from "./dom.js";
 import { Feed } from "./feed.js";
+import { isCoached, showGuide } from "./guide/guide.js";
+import { showStarting } from "./guide/starting.js";
 import { showHistory } from "./history/history.js";
 import { showModels } from "./models.js";
 import { showNotice } from "./notice.js";
@@ -12,23 +15,24 @@ import { showRhythm } from "./now/rhythm.js";
 import { showTasks } from "./now/tasks.js";
 import { showWaveform } from "./now/waveform.js";
 import { showControls } from "./record/controls.js";
-import { showGuide } from "./record/guide.js";
 import { showLabels } from "./record/labels.js";
 import { showPerson } from "./record/person.js";
-import { noteServerClock } from "./sending.js";
+import { noteServerClock, withdrawOutdatedAnswer } from "./sending.js";
 
-const EVERYWHERE = [noteServerClock, showTabs, showNotice, showDevices, showControls, showGuide];
+const EVERYWHERE = [noteServerClock, withdrawOutdatedAnswer, showTabs, showNotice, showDevices, showControls, showGuide, showChanges];
 const TABS = new Map([
-  ["now", { title: "Now", panels: [showBreathing, showWaveform, showTasks, showRhythm, showRecent, showPerson, showLabels, showFacts] }],
+  ["now", { title: "Now", panels: [showBreathing, showWaveform, showTasks, showRhythm, showRecent, showPerson, showLabels, showStarting, showFacts] }],
   ["history", { title: "History", panels: [showHistory] }],
   ["models", { title: "Models", panels: [showModels] }],
 ]);
 
 const chosenTab = () => (TABS.has(address().view) ? address().view : "now");
 
-function showTabs({ name }) {
+// The pacer shows the live breath itself, and is calmer to follow without the Now tab below it.
+function showTabs(view) {
+  const { name } = view;
   const links = [...TABS].map(([tab, { title }]) => {
-    byId(`${tab}-tab`).hidden = !name || tab !== chosenTab();
+    byId(`${tab}-tab`).hidden = !name || tab !== chosenTab() || (tab === "now" && isCoached(view));
     return html("a", { ...link({ view: tab === "now" ? null : tab }), "aria-current": tab === chosenTab() && "page" }, title);
   });
   update(byId("tabs"), name && links);

@@ -1,19 +1,18 @@
 // Says plainly which link in the chain from radar to browser is missing, and what else the device reports.
 
 import { byId, html, setText, update } from "./dom.js";
-import { duration, moment, sentence, sentenceCase } from "./words.js";
+import { describeStatus, duration, moment, sentence, sentenceCase, withQuotes } from "./words.js";
 
 const RADAR_PROBLEMS = ["radar", "radar_clock"];
-// For release 0.1.0, which gives the condition alone.
-const RADAR_ADVICE = new Map([
-  ["unplugged", "Its port cannot be opened. Check the cable; the daemon reconnects by itself."],
-  ["silent", "It sends nothing. Check its power and wiring."],
-  ["babbling", "It sends bytes that cannot be decoded. “breathwise probe” finds the right settings."],
-  ["no_waveform", "It answers, but sends no waveform. Some modules need a person within 1.5 m."],
-]);
-
 const DISMISSED = "breathwise-dismissed";
 const MAX_DISMISSED = 50;
+
+// This browser remembers what was dismissed in it.
+const dismissed = () => JSON.parse(localStorage.getItem(DISMISSED) ?? "[]");
+
+export const isDismissed = (key) => dismissed().includes(key);
+
+export const dismiss = (key) => localStorage.setItem(DISMISSED, JSON.stringify([...dismissed(), key].slice(-MAX_DISMISSED)));
 
 export function showNotice(view) {
   showReports(view);
@@ -28,10 +27,9 @@ export function showNotice(view) {
 
 function showReports(view) {
   const { problems = {}, notices = [] } = view.health ?? {};
-  const dismissed = JSON.parse(localStorage.getItem(DISMISSED) ?? "[]");
   const keyOf = ({ time, text }) => `${view.name} ${time} ${text}`;
-  const dismiss = (notice) => () => {
-    localStorage.setItem(DISMISSED, JSON.stringify([...dismissed, keyOf(notice)].slice(-MAX_DISMISSED)));
+  const dismissal = (notice) => () => {
+    dismiss(keyOf(notice));
     showReports(view);
   };
   const report = (key, tone, ...content) => html("li", { class: "notice", "data-key": key, "data-tone": tone }, content);
@@ -41,13 +39,13 @@ function showReports(view) {
       .filter(([kind]) => !RADAR_PROBLEMS.includes(kind) || view.device?.status !== "sensor_lost")
       .map(([kind, text]) => report(kind, "warning", html("p", {}, sentence(text)))),
     notices
-      .filter((notice) => !dismissed.includes(keyOf(notice)))
+      .filter((notice) => !isDismissed(keyOf(notice)))
       .map((notice) =>
         report(
           keyOf(notice),
           "idle",
           html("p", {}, html("span", { class: "quiet" }, `${moment(notice.time)} `), sentence(notice.text)),
-          html("button", { class: "small", onclick: dismiss(notice) }, "Dismiss"),
+          html("button", { class: "small", onclick: dismissal(notice) }, "Dismiss"),
         ),
       ),
   );
@@ -60,7 +58,7 @@ function serverNotice({ server, broker }) {
   if (server === "refusing") {
     return ["bad", "The dashboard's server turns this page away", "Reload it to sign in again, or close it in other browsers."];
   }
-  if (broker?.outage) return ["bad", "The broker is lost", `${broker.outage}. The dashboard keeps trying.`];
+  if (broker?.outage) return ["bad", "The broker is lost", `${withQuotes(broker.outage)}. The dashboard keeps trying.`];
   if (broker?.refusal) return ["bad", "The broker holds messages back", sentence(broker.refusal)];
   if (broker && !broker.connected) return ["idle", "Connecting to the broker", broker.url];
   return null;
@@ -77,11 +75,11 @@ function deviceNotice({ broker, name, device, health, silent_s }) {
   if (device.condition === "stale") {
     return ["bad", "The data is stale", `${sentenceCase(silence)}. The device may have lost its power or its network.`];
   }
-  if (health?.paused) return ["idle", "Paused", "Nothing is measured or logged until you resume."];
+  const { tone, text, advice } = describeStatus(device.status);
+  if (device.status === "paused") return [tone, text, advice];
   if (device.status === "sensor_lost") {
     const told = RADAR_PROBLEMS.flatMap((kind) => health?.problems[kind] ?? []).join(" ");
-    const advice = told || (RADAR_ADVICE.get(health?.sensor.condition) ?? "The daemon runs, but gets no samples.");
-    return ["bad", "The radar is lost", sentence(advice)];
+    return [tone, text, sentence(told || advice)];
   }
   return null;
 }

@@ -29,3 +29,12 @@ export function labelBelow(x, text) {
 export const labelLeft = (y, text) => svg("text", { x: -8, y: `${y}%`, dy: "0.35em", "text-anchor": "end" }, text);
 
 export const emptyNote = (text) => svg("text", { class: "empty", x: "50%", y: "50%", "text-anchor": "middle" }, text);
+
+// Puts a line through the points, and a dot at its end.
+export function drawTrace(path, tip, points) {
+  path.setAttribute("d", points.length ? pathThrough(points) : "");
+  const [x, y] = points.at(-1) ?? [0, 0];
+  tip.setAttribute("cx", `${x}%`);
+  tip.setAttribute("cy", `${y}%`);
+  tip.setAttribute("visibility", points.length ? "visible" : "hidden");
+}

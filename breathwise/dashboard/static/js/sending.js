@@ -1,10 +1,12 @@
 // The one way in which a button changes something. What the page then says is the device's answer.
 
 import { chosenDevice } from "./address.js";
-import { byId, setText } from "./dom.js";
-import { sentence } from "./words.js";
+import { byId, html, setText, update } from "./dom.js";
+import { dateAndTime, sentence, spanOf } from "./words.js";
 
 const ANSWER_SHOWN_MS = 20000;
+// By then the `health` that follows a change has come.
+const SETTLING_MS = 2000;
 const PATIENCE_S = 20;
 const DOUBLE_PRESS_MS = 500;
 const FINGER_WIDTH_PX = 30;
@@ -13,6 +15,8 @@ const RETRY_WINDOW_MS = 60000;
 
 let serverClockS;
 let clearingTimer;
+// The answer that is shown, if later news could make it untrue: { holds, sinceMs }.
+let standing = null;
 let newestClick = null;
 let sendingClick = null;
 // By what they ask for, the commands that are on their way or were never answered: { id, outcome }.
@@ -44,12 +48,19 @@ export function noteServerClock({ clock_s }) {
   serverClockS = clock_s ?? serverClockS;
 }
 
+// An answer goes once it is no longer so, as when someone else resumes or undoes.
+export function withdrawOutdatedAnswer({ health }) {
+  if (standing && health && performance.now() > standing.sinceMs + SETTLING_MS && !standing.holds(health)) say("");
+}
+
 export const onCommandDone = (listener) => listeners.push(listener);
 
 // The page shows one answer at a time, and not for long: an old one would be taken for news.
 export function say(text, tone = "idle") {
   clearTimeout(clearingTimer);
+  standing = null;
   setText(byId("answer"), text);
+  update(byId("answer-reversal"));
   byId("answer-bar").dataset.tone = tone;
   if (tone !== "idle") clearingTimer = setTimeout(() => say(""), ANSWER_SHOWN_MS);
 }
@@ -62,13 +73,14 @@ export function refuse(reason) {
 
 // Shows the device's answer, and gives the command's result, or null if it was not done.
 // Until the device has answered, the same request keeps the same id, so the device carries it out once.
-export function send(command, fields) {
+// `holds` tells from the device's health whether the answer is still true.
+export function send(command, fields, { holds = () => true } = {}) {
   sendingClick = newestClick;
   const intent = JSON.stringify([chosenDevice(), command, fields]);
   const request = unanswered.get(intent) ?? { id: randomId() };
   unanswered.set(intent, request);
   clearTimeout(request.expiry);
-  request.outcome ??= exchange(command, { ...fields, id: request.id }).then(({ result = null, is_uncertain }) => {
+  request.outcome ??= exchange(command, { ...fields, id: request.id }, holds).then(({ result = null, is_uncertain }) => {
     request.outcome = null;
     if (is_uncertain) request.expiry = setTimeout(() => unanswered.delete(intent), RETRY_WINDOW_MS);
     else unanswered.delete(intent);
@@ -78,12 +90,25 @@ export function send(command, fields) {
   return request.outcome;
 }
 
-async function exchange(command, fields) {
+async function exchange(command, fields, holds) {
   say("Waiting for the device…");
   const answer = await ask(command, fields);
   if (answer.error) say(sentence(answer.error), "bad");
-  else say(sentence(answer.result.summary), "good");
+  else sayWhatWasDone(answer.result, holds);
   return answer;
+}
+
+function sayWhatWasDone({ summary, change }, holds) {
+  say(change ? `${sentence(summary)} (${spanOf(change) || dateAndTime(change.time)})` : sentence(summary), "good");
+  update(byId("answer-reversal"), change && reversal(change));
+  const isReversed = ({ changes }) => changes.some(({ id, is_undone }) => id === change?.id && is_undone !== change.is_undone);
+  standing = { holds: (health) => holds(health) && !isReversed(health), sinceMs: performance.now() };
+}
+
+// The button that takes a change back, or makes it again. It names the change, so it can act on no other.
+export function reversal({ id, text, is_undone }) {
+  const [command, name] = is_undone ? ["redo", "Redo"] : ["undo", "Undo"];
+  return html("button", { class: "small", "aria-label": `${name} ${text}`, onclick: () => send(command, { change: id }) }, name);
 }
 
 // For questions, which change nothing. Gives { result } or { error, is_uncertain }.
@@ -92,7 +117,7 @@ export async function ask(command, fields) {
     const response = await fetch("command", {
       method: "POST",
       headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ device: chosenDevice(), command, fields, deadline_s: serverClockS + PATIENCE_S }),
+      body: JSON.stringify({ device: chosenDevice(), command, fields, deadline_s: serverClockS && serverClockS + PATIENCE_S }),
       signal: AbortSignal.timeout(1000 * PATIENCE_S),
     });
     return await response.json();

@@ -2,8 +2,10 @@
 
 export const UNKNOWN = "–";
 
-// The server writes each status's `words` and `advice` into the page.
-const STATUSES = new Map(Object.entries(JSON.parse(document.getElementById("statuses").textContent)));
+// The server writes these into the page, so that they are spelt once.
+const WORDING = JSON.parse(document.getElementById("wording").textContent);
+export const TRAINING_ADVICE = WORDING.training_advice;
+const STATUSES = new Map(Object.entries(WORDING.statuses));
 const TONES = new Map([["breathing", "good"], ["moving", "warning"], ["no_signal", "warning"], ["sensor_lost", "bad"]]);
 const N_COLOURS = 6;
 
@@ -42,11 +44,20 @@ export function moment(iso) {
   return time.toLocaleString("en-GB", { ...date, hour: "2-digit", minute: "2-digit" });
 }
 
-// The device writes for terminals too, where a command stands in backticks.
-export function sentence(text) {
-  const quoted = text.replaceAll(/`([^`]*)`/g, "“$1”");
-  return `${sentenceCase(quoted)}${/[.!?]$/.test(text) ? "" : "."}`;
+const DATE_AND_TIME = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" });
+
+export const dateAndTime = (iso) => DATE_AND_TIME.format(new Date(iso));
+
+// The signal that a change concerns, or "".
+export function spanOf({ from_time, to_time }) {
+  if (!from_time) return "";
+  return to_time ? DATE_AND_TIME.formatRange(new Date(from_time), new Date(to_time)) : `${dateAndTime(from_time)} onwards`;
 }
+
+// The device writes for terminals too, where a command stands in backticks.
+export const withQuotes = (text) => text.replaceAll(/`([^`]*)`/g, "“$1”");
+
+export const sentence = (text) => `${sentenceCase(withQuotes(text))}${/[.!?]$/.test(text) ? "" : "."}`;
 
 // Every spelling of one label or person gives the same key, as it does on the device.
 export const nameKey = (name) => name?.normalize("NFKC").toUpperCase().toLowerCase().trim().replaceAll(/\s+/g, " ");

@@ -2,6 +2,7 @@
 
 import { byId, setText } from "../dom.js";
 import { UNKNOWN, decimals, describeStatus, percent } from "../words.js";
+import { occupation } from "./tasks.js";
 
 const GRADES = [
   { from: 0.6, word: "Good", tone: "good", hint: "The radar is well placed." },
@@ -12,7 +13,7 @@ const GRADES = [
 export function showBreathing({ reading, device }) {
   const absent = { text: ["waiting", "live"].includes(device?.condition) ? "Waiting for a reading" : "No reading", tone: "idle" };
   const { text, tone } = device?.status ? describeStatus(device.status) : absent;
-  setText(byId("status"), text, tone);
+  setText(byId("status"), [text, occupation(reading)].filter(Boolean).join(" · "), tone);
   setText(byId("rate"), decimals(reading?.rate_bpm, 1), reading?.rate_bpm ? "good" : "idle");
   showQuality(reading?.quality ?? null, reading?.status);
 }

@@ -1,5 +1,4 @@
-// Turns waveforms that arrive twice a second into one that can be read at any moment.
-// Signal time may run faster than the wall clock, as in the demo, so its speed is measured.
+// Turns reports that arrive once or twice a second into pictures that can be drawn at any moment.
 
 const USUAL_INTERVAL_S = 0.5;
 // How far behind the newest sample to play, so that a late message does not stop the picture.
@@ -9,55 +8,111 @@ const SPEED_MEMORY_S = 4;
 const STALL_S = 2.5;
 // Each message is filtered and scaled afresh, so one fades into the next.
 const FADE_S = 0.25;
+const POINTS_PER_S = 10;
+const MIN_FRAME_S = 1 / 40;
 
-export class Playback {
-  #newest = null;
-  #previous = null;
+export const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
+
+export const clockS = () => performance.now() / 1000;
+
+// Follows the device's signal time. That may run faster than the wall clock, as in the demo, so its speed is measured.
+export class SignalClock {
+  #delayS;
+  #maxLeadS;
   #arrivals = [];
-  #playedAtS = 0;
+  #readAtS = 0;
   #headS = 0;
 
-  // Null, or a waveform from an earlier time, starts afresh.
-  receive(diagnostics, nowS) {
-    if (diagnostics && diagnostics.end_s === this.#newest?.end_s) return;
-    const continues = diagnostics && this.isPlaying(nowS) && diagnostics.end_s > this.#newest.end_s;
-    this.#previous = continues ? this.#newest : null;
-    this.#newest = diagnostics;
-    if (!diagnostics) return;
+  // It aims to be `delayS` behind the reports, and gets no further than `maxLeadS` past the newest.
+  constructor(delayS, maxLeadS) {
+    [this.#delayS, this.#maxLeadS] = [delayS, maxLeadS];
+  }
+
+  // Returns whether this continues the reports so far. An earlier time, or one after a stall, starts afresh.
+  tell(timeS, nowS) {
+    const continues = this.ageS(nowS) < STALL_S && timeS > this.#arrivals.at(-1).timeS;
     const recent = continues ? this.#arrivals.filter(({ atS }) => atS > nowS - SPEED_MEMORY_S) : [];
-    this.#arrivals = [...recent, { atS: nowS, endS: diagnostics.end_s }];
-    if (!continues) [this.#headS, this.#playedAtS] = [diagnostics.end_s - DELAY_S, nowS];
+    this.#arrivals = [...recent, { atS: nowS, timeS }];
+    if (!continues) [this.#headS, this.#readAtS] = [timeS - this.#delayS, nowS];
+    return continues;
+  }
+
+  // Of the newest report.
+  ageS(nowS) {
+    return this.#arrivals.length ? nowS - this.#arrivals.at(-1).atS : Infinity;
+  }
+
+  // The signal time to show now. It never runs backwards.
+  advance(nowS) {
+    const [first, last] = [this.#arrivals[0], this.#arrivals.at(-1)];
+    const speed = first === last ? 1 : (last.timeS - first.timeS) / Math.max(last.atS - first.atS, USUAL_INTERVAL_S);
+    const elapsedS = nowS - this.#readAtS;
+    const coastedS = this.#headS + speed * elapsedS;
+    const targetS = last.timeS + speed * (nowS - last.atS - this.#delayS);
+    const correctedS = coastedS + (targetS - coastedS) * Math.min(1, elapsedS / CATCH_UP_S);
+    this.#readAtS = nowS;
+    this.#headS = Math.min(Math.max(correctedS, this.#headS), last.timeS + this.#maxLeadS);
+    return this.#headS;
+  }
+}
+
+// The live waveform.
+export class Playback {
+  #clock = new SignalClock(DELAY_S, 0);
+  #newest = null;
+  #previous = null;
+
+  // Null ends the waveform.
+  receive(diagnostics, nowS) {
+    if (diagnostics?.end_s === this.#newest?.end_s) return;
+    const continues = diagnostics && this.#clock.tell(diagnostics.end_s, nowS);
+    [this.#previous, this.#newest] = [continues ? this.#newest : null, diagnostics];
   }
 
   isPlaying(nowS) {
-    return this.#newest !== null && nowS - this.#arrivals.at(-1).atS < STALL_S;
+    return Boolean(this.#newest) && this.#clock.ageS(nowS) < STALL_S;
   }
 
-  // The signal time to show now. It never runs backwards, nor past the newest sample.
-  advance(nowS) {
-    const [first, last] = [this.#arrivals[0], this.#arrivals.at(-1)];
-    const speed = first === last ? 1 : (last.endS - first.endS) / Math.max(last.atS - first.atS, USUAL_INTERVAL_S);
-    const elapsedS = nowS - this.#playedAtS;
-    const coastedS = this.#headS + speed * elapsedS;
-    const targetS = last.endS + speed * (nowS - last.atS - DELAY_S);
-    const correctedS = coastedS + (targetS - coastedS) * Math.min(1, elapsedS / CATCH_UP_S);
-    this.#playedAtS = nowS;
-    this.#headS = Math.min(Math.max(correctedS, this.#headS), last.endS);
-    return this.#headS;
-  }
-
-  valueAt(timeS, nowS) {
-    const [fresh, old] = [interpolate(this.#newest, timeS), interpolate(this.#previous, timeS)];
-    const weight = Math.min(1, (nowS - this.#arrivals.at(-1).atS) / FADE_S);
-    return fresh === null || old === null ? (fresh ?? old) : old + weight * (fresh - old);
+  // The last `lengthS` as [signal time, value from -1 to 1]. With reduced motion it steps with each message.
+  trace(lengthS, nowS) {
+    if (!this.isPlaying(nowS)) return [];
+    const endS = reducedMotion.matches ? this.#newest.end_s : this.#clock.advance(nowS);
+    const weight = reducedMotion.matches ? 1 : Math.min(1, this.#clock.ageS(nowS) / FADE_S);
+    return timesBetween(endS - lengthS, endS).flatMap((timeS) => {
+      const [fresh, old] = [interpolate(this.#newest, timeS), interpolate(this.#previous, timeS)];
+      const value = fresh === null || old === null ? (fresh ?? old) : old + weight * (fresh - old);
+      return value === null ? [] : [[timeS, Math.max(-1, Math.min(1, value))]];
+    });
   }
 }
 
 // Null outside the waveform.
-export function interpolate(diagnostics, timeS) {
+function interpolate(diagnostics, timeS) {
   if (!diagnostics) return null;
   const { waveform, waveform_hz, end_s } = diagnostics;
   const position = waveform.length - 1 - (end_s - timeS) * waveform_hz;
   const [before, after] = [waveform[Math.floor(position)], waveform[Math.ceil(position)]];
   return Number.isFinite(before) && Number.isFinite(after) ? before + (position % 1) * (after - before) : null;
+}
+
+// The points keep their places in signal time, or a line through them would shimmer as it scrolls.
+export function timesBetween(fromS, toS) {
+  const [first, last] = [Math.ceil(fromS * POINTS_PER_S), Math.floor(toS * POINTS_PER_S)];
+  return [...Array.from({ length: last - first + 1 }, (_, index) => (first + index) / POINTS_PER_S), toS];
+}
+
+// Gives a function that draws at once, and then again at each frame for as long as `draw` returns true.
+export function animation(draw) {
+  let frame = 0;
+  let drawnAtS = 0;
+  function start() {
+    cancelAnimationFrame(frame);
+    drawnAtS = clockS();
+    if (draw(drawnAtS)) frame = requestAnimationFrame(next);
+  }
+  function next() {
+    if (clockS() - drawnAtS < MIN_FRAME_S) frame = requestAnimationFrame(next);
+    else start();
+  }
+  return start;
 }

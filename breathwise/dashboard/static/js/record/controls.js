@@ -2,7 +2,8 @@
 
 import { byId, setText } from "../dom.js";
 import { send } from "../sending.js";
-import { isGuided } from "./guide.js";
+import { isGuided } from "../guide/guide.js";
+import { duration } from "../words.js";
 import { isPersonSettled } from "./person.js";
 
 const BASELINE_S = 120;
@@ -14,7 +15,10 @@ const LOGGING_PROBLEMS = {
 
 let isPaused = false;
 
-byId("pause").addEventListener("click", () => send(isPaused ? "resume" : "pause", {}));
+byId("pause").addEventListener("click", () => {
+  const willPause = !isPaused;
+  send(willPause ? "pause" : "resume", {}, { holds: ({ paused }) => paused === willPause });
+});
 
 byId("baseline").addEventListener("click", () => {
   if (isPersonSettled()) send("baseline", { last_s: BASELINE_S });
@@ -29,7 +33,8 @@ export function showControls(view) {
   setText(byId("logging-problem"), LOGGING_PROBLEMS[health?.logging] ?? "");
 
   const isReady = reading?.baseline === "ready";
-  const state = reading ? (isReady ? "Ready" : "Learning") : "";
+  const left = reading?.learning_left_s ? `, about ${duration(reading.learning_left_s)} left` : "";
+  const state = reading ? (isReady ? "Ready" : `Learning${left}`) : "";
   byId("baseline").disabled = isGuided(view);
   setText(byId("baseline-state"), isGuided(view) ? "Left to the protocol" : state, isReady ? "good" : "idle");
 }

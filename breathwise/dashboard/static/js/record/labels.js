@@ -3,8 +3,7 @@
 import { byId, html, options, update } from "../dom.js";
 import { onSubmit, send } from "../sending.js";
 import { entryOf, isSameName, labelColour, moment } from "../words.js";
-import { undoAndRedo } from "./corrections.js";
-import { isGuided } from "./guide.js";
+import { isGuided } from "../guide/guide.js";
 import { forTypedPerson } from "./person.js";
 
 const LOOK_BACK_S = 300;
@@ -33,12 +32,11 @@ export function showLabels(view) {
     update(byId("label-choices"), (entryOf(label_choices, taskChoice.value) ?? []).map(button));
   }
   update(byId("labelling"), health && runningLabels(view));
-  update(byId("label-undo"), undoAndRedo(view));
 }
 
 function runningLabels(view) {
   const { labels, labels_since, label_choices } = view.health;
-  if (isGuided(view)) return html("p", { class: "light", "data-tone": "good" }, "The protocol labels");
+  if (isGuided(view)) return html("p", { class: "light", "data-tone": "good" }, "Left to the protocol");
   const rows = Object.entries(labels).map(([task, label]) => {
     const since = entryOf(labels_since, task);
     const text = `Labelling ${Object.keys(label_choices).length > 1 ? `${task} ` : ""}“${label}”${since ? ` since ${moment(since)}` : ""}`;

@@ -2,13 +2,15 @@
 
 import { byId, options, setText, update } from "../dom.js";
 import { onSubmit, refuse, send } from "../sending.js";
+import { isSameName } from "../words.js";
 
 const field = byId("person");
 let current = null;
 let isEdited = false;
 
 const typed = () => field.value.trim() || null;
-const isPending = () => isEdited && typed() !== current;
+const isPending = () => isEdited && !isSameName(typed(), current);
+export const intendedPerson = () => (isPending() ? typed() : current);
 const nameOf = (person) => person ?? "nobody in particular";
 
 field.addEventListener("input", () => {
@@ -39,10 +41,11 @@ export function isPersonSettled() {
 }
 
 async function sendWithName(command, fields) {
-  const isDone = await send(command, { ...fields, person: typed() });
-  if (isDone) isEdited = false;
+  const person = typed();
+  const result = await send(command, { ...fields, person }, { holds: (health) => isSameName(health.person, person) });
+  if (result) isEdited = false;
   showHint();
-  return isDone;
+  return result;
 }
 
 function settle() {
