@@ -1,12 +1,13 @@
-"""Writing files so that a power cut leaves the old content or the new, never half."""
+"""Writing files so that a power cut leaves the old content or the new, never half.
+
+What `sudo` writes into a service's data folder stays the service's.
+"""
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-
-from breathwise.ownership import give_to_folders_owner
 
 PRIVATE_FOLDER_MODE = 0o700
 
@@ -38,3 +39,26 @@ def sync_to_disk(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def make_folder(path: Path) -> None:
+    """Make a private folder, with any that are missing above it."""
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir(PRIVATE_FOLDER_MODE, exist_ok=True)
+        give_to_folders_owner(path)
+
+
+def make_empty_file(path: Path) -> None:
+    """An empty file needs no room, and no damage to the disk's blocks can change what it says."""
+    path.touch(0o600)
+    give_to_folders_owner(path)
+    sync_to_disk(path.parent)
+
+
+def give_to_folders_owner(path: Path) -> None:
+    if os.geteuid() == 0:
+        folder = path.parent.stat()
+        # FAT, as on a USB stick, knows no owners.
+        with suppress(PermissionError):
+            os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)

@@ -27,9 +27,12 @@ def backup(output: Path, data_dir: Path | None) -> None:
       sudo breathwise backup --data-dir /var/lib/breathwise/main -o /media/usb
     """
     from breathwise.storage.backup import back_up_folder
-    from breathwise.storage.folder import DataFolder, default_data_dir
+    from breathwise.storage.folder import default_data_dir
+    from breathwise.storage.migration import open_folder
 
-    saved = back_up_folder(DataFolder(data_dir or default_data_dir()), output)
+    saved = back_up_folder(open_folder(data_dir or default_data_dir()), output)
+    for loss in saved.losses:
+        click.echo(loss, err=True)
     for name in saved.damaged:
         click.echo(printable(f"Does not open, and is saved byte for byte: {name}"), err=True)
     for reason in saved.left_out:

@@ -12,7 +12,7 @@ import click
 
 from breathwise.cli.answers import result_text, span_text
 from breathwise.cli.options import FOLDER, Callback, broker_options, combine, device_option
-from breathwise.cli.when import FromNow, When
+from breathwise.cli.when import ExactWhen, FromNow, When
 from breathwise.terminal_text import printable
 from breathwise.wording import duration_text
 
@@ -95,8 +95,8 @@ def list_labels(book: LabelBook, since: FromNow | None, until: FromNow | None, a
 
 @labels.command("add")
 @click.argument("label")
-@click.option("--from", "start", type=When(), required=True)
-@click.option("--to", "end", type=When(), default="now", show_default=True)
+@click.option("--from", "start", type=ExactWhen(), required=True)
+@click.option("--to", "end", type=ExactWhen(), default="now", show_default=True)
 @task_option
 @book_options
 def add(book: LabelBook, label: str, start: FromNow, end: FromNow, task: str | None) -> None:
@@ -111,7 +111,7 @@ def add(book: LabelBook, label: str, start: FromNow, end: FromNow, task: str | N
 
 @labels.command("change")
 @click.argument("label")
-@click.option("--at", type=When(), required=True, help="Any moment of the label that is wrong.")
+@click.option("--at", type=ExactWhen(), required=True, help="Any moment of the label that is wrong.")
 @task_option
 @book_options
 def change(book: LabelBook, label: str, at: FromNow, task: str | None) -> None:
@@ -125,9 +125,9 @@ def change(book: LabelBook, label: str, at: FromNow, task: str | None) -> None:
 
 
 @labels.command("remove")
-@click.option("--at", type=When(), help="Any moment of the label.")
-@click.option("--from", "start", type=When(), help="Or, with --to, whatever lies in a span.")
-@click.option("--to", "end", type=When())
+@click.option("--at", type=ExactWhen(), help="Any moment of the label.")
+@click.option("--from", "start", type=ExactWhen(), help="Or, with --to, whatever lies in a span.")
+@click.option("--to", "end", type=ExactWhen())
 @task_option
 @book_options
 def remove(

@@ -11,14 +11,12 @@ from breathwise.terminal_text import printable
 @click.command()
 @click.argument("file", type=EXISTING_FILE)
 @click.option("--data-dir", type=FOLDER, help="[default: ~/.local/share/breathwise]")
-@click.option(
-    "--replace", is_flag=True, help="Where the folder has another version of a file, take the backup's."
-)
+@click.option("--replace", is_flag=True, help="Where the folder has another version, take the backup's.")
 @click.option("--keep-existing", is_flag=True, help="Where it has, keep the folder's.")
 def restore(file: Path, data_dir: Path | None, replace: bool, keep_existing: bool) -> None:
     """Put a backup into a data folder, with the daemon stopped.
 
-    Sessions and other files that the backup lacks stay as they are.
+    Sessions, history and people that the backup lacks stay as they are.
 
     \b
     Example:
@@ -26,8 +24,8 @@ def restore(file: Path, data_dir: Path | None, replace: bool, keep_existing: boo
     """
     if replace and keep_existing:
         raise click.UsageError("give either --replace or --keep-existing")
-    from breathwise.storage.backup import restore_folder
     from breathwise.storage.folder import DataFolder, default_data_dir
+    from breathwise.storage.restore import restore_folder
 
     folder = DataFolder(data_dir or default_data_dir())
     done = restore_folder(file, folder, "replace" if replace else "keep" if keep_existing else "refuse")

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from breathwise.cli.forget import delete_person
 from breathwise.cli.options import EXISTING_FILE, FOLDER, NEW_FILE, recording_options
 from breathwise.terminal_text import printable
 
 if TYPE_CHECKING:
-    from breathwise.storage.library import Library, SessionSummary
+    from breathwise.storage.library import Library
 
 data_dir_option = click.option("--data-dir", type=FOLDER, help="[default: ~/.local/share/breathwise]")
 
@@ -40,7 +41,7 @@ def list_sessions(data_dir: Path | None, as_json: bool) -> None:
     """
     library = _open_library(data_dir)
     for session in library.sessions:
-        click.echo(json.dumps(asdict(session), default=str) if as_json else _describe(session))
+        click.echo(json.dumps(asdict(session), default=str) if as_json else session.describe())
     if not library.sessions:
         click.echo("No sessions yet. `breathwise run` logs them.", err=True)
 
@@ -78,9 +79,9 @@ def import_sessions(
             for span in recording.spans
         )
         if added := library.add(replace(recording, person=recording.person or person, spans=spans)):
-            click.echo(_describe(added))
+            click.echo(added.describe())
         else:
-            click.echo(f"{recording.source} is there already", err=True)
+            click.echo(printable(f"{recording.source} is there already"), err=True)
 
 
 @sessions.command("export")
@@ -116,26 +117,18 @@ def delete(ids: tuple[str, ...], person: str | None, yes: bool, data_dir: Path |
     """
     if bool(ids) == bool(person):
         raise click.UsageError("give either session ids or --person")
-    from breathwise.storage.forgetting import forget_person, require_known
-
+    if person:
+        delete_person(data_dir, person, yes)
+        return
     library = _open_library(data_dir)
-    if person:
-        require_known(library, person)
-    doomed = library.paths_of(person) if person else [library.find(name) for name in ids]
-    described = {session.path: _describe(session) for session in library.sessions}
+    doomed = [library.find(name) for name in ids]
     for path in doomed:
-        click.echo(described.get(path, f"{path.name} (damaged)"), err=True)
-    rest = f", and the baseline, history and personal models of {person!r}" if person else ""
+        click.echo(library.describe(path), err=True)
     if not yes:
-        click.confirm(f"Delete {len(doomed)} session(s){rest}?", abort=True, err=True)
-    if person:
-        forget_person(library, person)
-        for path in library.damaged.keys() - library.owners().keys() - {*doomed}:
-            click.echo(f"{path.name} is too damaged to tell whose it is; delete it by that name.", err=True)
-    else:
-        library.delete(doomed)
+        click.confirm(f"Delete {len(doomed)} session(s)?", abort=True, err=True)
+    library.delete(doomed)
     click.echo(
-        f"Deleted {len(doomed)} session(s){rest}. Exports, backups and general models are left as they are."
+        f"Deleted {len(doomed)} session(s). Their history stays; `breathwise forget` deletes that too."
     )
 
 
@@ -148,18 +141,5 @@ def _open_library(data_dir: Path | None, *, create: bool = False) -> Library:
         folder.create()
     library = Library(folder)
     for problem in library.damaged.values():
-        click.echo(f"Skipped: {problem}", err=True)
+        click.echo(printable(f"Skipped: {problem}"), err=True)
     return library
-
-
-def _describe(session: SessionSummary) -> str:
-    started = f"{session.started_at.astimezone():%Y-%m-%d %H:%M}" if session.started_at else "no date"
-    labels = "; ".join(
-        f"{task}: " + ", ".join(f"{label} {seconds / 60:.1f} min" for label, seconds in by_label.items())
-        for task, by_label in session.labelled_s.items()
-    )
-    return printable(
-        f"{session.id[:8]}  {started:16}  {session.duration_s / 60:6.1f} min  "
-        f"{session.size_bytes / 1e6:6.1f} MB  {session.person or '-':10}  "
-        f"{labels or 'unlabelled'}{'  (simulated)' if session.simulated else ''}"
-    )

@@ -36,6 +36,23 @@ class When(click.ParamType[FromNow]):
             )
 
 
+class ExactWhen(When):
+    """For commands that change data. It refuses a local time that the clocks showed twice, or skipped."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> FromNow:
+        from_now = super().convert(value, param, ctx)
+        moment = from_now(datetime.now().astimezone())
+        first, second = sorted(moment.replace(fold=fold).astimezone() for fold in (0, 1))
+        if first != second:
+            self.fail(
+                f"{value!r} is ambiguous, since the clocks changed in that hour; "
+                f"write {first.isoformat(timespec='minutes')} or {second.isoformat(timespec='minutes')}",
+                param,
+                ctx,
+            )
+        return from_now
+
+
 def _parse(text: str) -> FromNow:
     if text == "now":
         return lambda now: now

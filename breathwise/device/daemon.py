@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 from breathwise import __version__
 from breathwise.device.commands.inbox import Inbox
@@ -17,11 +17,15 @@ from breathwise.errors import InputError
 from breathwise.sensor.live.bridge import is_bridge
 from breathwise.sensor.live.radar import Radar
 from breathwise.storage.folder import DataFolder, claim
+from breathwise.storage.migration import has_released_files, migrate
 from breathwise.storage.outbox import Outbox
+from breathwise.storage.state import own_device_id
 
 log = logging.getLogger(__name__)
 
 WATCHDOG_PERIOD_S = 5.0
+# A Pi takes minutes for each year of history.
+MIGRATION_TIMEOUT_S = 3600
 
 
 def run_daemon(config: DaemonConfig, stop: threading.Event) -> None:
@@ -29,7 +33,9 @@ def run_daemon(config: DaemonConfig, stop: threading.Event) -> None:
     folder, inbox = DataFolder(config.data_dir), Inbox(clock := Clock())
     with ExitStack() as stack:
         _take_folder(folder, stack)
-        uplink = Uplink(config, Outbox(folder.outbox, config.outbox_max_readings), inbox.offer)
+        if "device_id" not in config.model_fields_set:
+            config = config.model_copy(update={"device_id": own_device_id(folder)})
+        uplink = Uplink(config, Outbox(folder.database, config.outbox_max_readings), inbox.offer)
         radar = stack.enter_context(closing(Radar(config.port, config.sensor, baud=config.baud)))
         disk = Disk(stack.enter_context(ThreadPoolExecutor(max_workers=1, thread_name_prefix="disk")))
         loop = Loop(config, radar, clock, uplink, inbox, disk)
@@ -52,6 +58,12 @@ def _take_folder(folder: DataFolder, stack: ExitStack) -> None:
         raise InputError(
             f"cannot use {folder.root} for data ({error.strerror}); choose another --data-dir"
         ) from error
+    if has_released_files(folder):
+        notify_systemd(f"EXTEND_TIMEOUT_USEC={MIGRATION_TIMEOUT_S * 10**6}")
+        migrate(folder)
+    # A disk that is full or failing must not keep the daemon from measuring. Its parts report that.
+    with suppress(OSError):
+        folder.database.check()
 
 
 def _process(loop: Loop, uplink: Uplink, stop: threading.Event) -> None:

@@ -10,31 +10,38 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
 
 from breathwise.errors import require_format
-from breathwise.files import draft_of
+from breathwise.files import draft_of, give_to_folders_owner
 from breathwise.messages.names import person_key
-from breathwise.ownership import give_to_folders_owner
-from breathwise.storage.tables import DATABASE_FORMAT, LOSSES, TABLES, StoredTable
+from breathwise.storage import rescue
+from breathwise.storage.tables import APPLICATION_ID, DATABASE_FORMAT, TABLES, StoredTable, create_tables
 
 log = logging.getLogger(__name__)
 
-APPLICATION_ID = int.from_bytes(b"BRWD")
-# Each commit writes whole pages to the card, and most rows are a few hundred bytes.
-PAGE_BYTES = 1024
 BUSY_TIMEOUT_S = 10.0
 NOBODY_ID = ""
+# Any other number in that place is damage, and no later release's format.
+PLAUSIBLE_FORMATS = range(1, 100)
+DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+BAD_BLOCK_CODES = (sqlite3.SQLITE_IOERR_READ, sqlite3.SQLITE_IOERR_CORRUPTFS)
+NO_SHARED_MEMORY_CODES = (sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_IOERR_SHMSIZE)
 
 Outcome = TypeVar("Outcome")
 
 
 class DatabaseUnavailable(OSError):
     """The disk is full, failing or read-only, or another program holds the file. This may pass."""
+
+
+class _Damage(Exception):
+    """The file is not what SQLite wrote."""
 
 
 def person_id(person: str | None) -> str:
@@ -55,7 +62,7 @@ class Database:
         """Run `work` on one snapshot. It is run again after damage. A missing file reads as empty."""
         if not self.path.exists():
             with closing(sqlite3.connect(":memory:")) as blank:
-                _create_tables(blank)
+                create_tables(blank)
                 return work(blank)
         return self._run(work, "BEGIN")
 
@@ -79,10 +86,56 @@ class Database:
         def discard(connection: sqlite3.Connection) -> None:
             statement = f"DELETE FROM {table.name} WHERE id = ?"
             if n_rows := connection.executemany(statement, [(each,) for each in row_ids]).rowcount:
-                _note_loss(connection, f"The database was damaged. Lost: {n_rows:,} of the {table.row_noun}.")
+                note_loss(connection, f"The database was damaged. Lost: {table.row_noun} ({n_rows:,}).")
 
         if row_ids:
             self.write(discard)
+
+    def check(self) -> None:
+        """Read the whole file, so that damage is found and mended before its rows are needed."""
+
+        def require_whole(connection: sqlite3.Connection) -> None:
+            if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+                raise _Damage
+
+        self.read(require_whole)
+
+    def losses(self, since_unix_s: float) -> list[str]:
+        """A sentence for each time that damage was found, with its date."""
+        rows = self.rows("SELECT found_unix_s, sentence FROM losses WHERE found_unix_s >= ?", since_unix_s)
+        return [f"{time.strftime('%Y-%m-%d', time.localtime(unix_s))}: {text}" for unix_s, text in rows]
+
+    def copy_to(self, path: Path) -> None:
+        """Write one consistent state of what a backup holds."""
+
+        def copy(connection: sqlite3.Connection) -> None:
+            with closing(sqlite3.connect(path)) as target:
+                connection.backup(target)
+                left_out = "".join(f"DELETE FROM {each.name};" for each in TABLES if not each.is_backed_up)
+                target.executescript(f"{left_out} VACUUM")
+
+        self.read(copy)
+
+    def forget(self, forgotten_id: str) -> None:
+        """Delete a person's rows from every table. Only `purge` removes their traces."""
+
+        def delete(connection: sqlite3.Connection) -> None:
+            for table in TABLES:
+                for column in table.person_columns:
+                    connection.execute(f"DELETE FROM {table.name} WHERE {column} = ?", (forgotten_id,))
+
+        self.write(delete)
+
+    def purge(self) -> None:
+        """Leave no trace of deleted rows in the file's free space or in its write-ahead log."""
+
+        def rewrite(connection: sqlite3.Connection) -> None:
+            connection.execute("VACUUM")
+            is_blocked, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            if is_blocked:
+                raise DatabaseUnavailable(None, "another program keeps reading it", str(self.path))
+
+        self._run(rewrite, beginning="")
 
     @property
     def damaged_path(self) -> Path:
@@ -92,21 +145,78 @@ class Database:
         try:
             if not self.path.exists():
                 self._create()
-            with self._lock(fcntl.LOCK_SH), closing(sqlite3.connect(self.path, BUSY_TIMEOUT_S)) as connection:
-                (version,) = connection.execute("PRAGMA user_version").fetchone()
-                require_format(version, DATABASE_FORMAT, self.path)
-                connection.executescript(beginning)
-                with connection:
-                    return work(connection)
+            inode = self.path.stat().st_ino
+            try:
+                return self._attempt(work, beginning)
+            except _Damage:
+                self._mend(inode)
+                return self._attempt(work, beginning)
+        except _Damage as error:
+            raise DatabaseUnavailable(None, "the disk keeps damaging the file", str(self.path)) from error
         except sqlite3.OperationalError as error:
             raise DatabaseUnavailable(None, str(error), str(self.path)) from error
+
+    def _attempt(self, work: Callable[[sqlite3.Connection], Outcome], beginning: str) -> Outcome:
+        try:
+            with self._lock(fcntl.LOCK_SH), closing(self._connect()) as connection:
+                connection.executescript(f"PRAGMA secure_delete = ON; {beginning}")
+                with connection:
+                    return work(connection)
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", 0)
+            if code & 0xFF in DAMAGE_CODES or code in BAD_BLOCK_CODES:
+                raise _Damage from error
+            raise
+
+    def _connect(self, *, is_exclusive: bool = False) -> sqlite3.Connection:
+        # SQLite would take an empty file for a new one, and delete its write-ahead log.
+        if not self.path.stat().st_size:
+            raise _Damage
+        connection = sqlite3.connect(self.path, BUSY_TIMEOUT_S, check_same_thread=False)
+        # A garbled byte in a text must not make its whole table unreadable.
+        connection.text_factory = partial(str, errors="replace")
+        try:
+            if is_exclusive:
+                connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+            query = "SELECT * FROM pragma_application_id, pragma_user_version"
+            application_id, version = connection.execute(query).fetchone()
+            if application_id != APPLICATION_ID or version not in PLAUSIBLE_FORMATS:
+                raise _Damage
+            require_format(version, DATABASE_FORMAT, self.path)
+        except Exception as error:
+            connection.close()
+            # A full disk has no room for the log's index, which an exclusive connection keeps in memory.
+            if not is_exclusive and getattr(error, "sqlite_errorcode", 0) in NO_SHARED_MEMORY_CODES:
+                return self._connect(is_exclusive=True)
+            raise
+        return connection
 
     def _create(self) -> None:
         with self._lock(fcntl.LOCK_EX):
             if not self.path.exists():
-                with draft_of(self.path) as draft, closing(sqlite3.connect(draft)) as connection:
-                    _create_tables(connection)
-                    connection.execute("PRAGMA journal_mode = WAL")
+                with self._replacement():
+                    pass
+
+    def _mend(self, damaged_inode: int) -> None:
+        with self._lock(fcntl.LOCK_EX):
+            # Another thread or program may have met the same damage first.
+            if self.path.stat().st_ino == damaged_inode:
+                with self._replacement() as connection:
+                    note_loss(connection, rescue.rescue(self.path, self.damaged_path, connection))
+
+    @contextmanager
+    def _replacement(self) -> Iterator[sqlite3.Connection]:
+        """A new database, which takes the file's place once it is whole."""
+        with draft_of(self.path) as draft:
+            with closing(sqlite3.connect(draft)) as connection:
+                connection.execute("PRAGMA journal_mode = MEMORY")
+                create_tables(connection)
+                with connection:
+                    yield connection
+                connection.executescript("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL")
+            # SQLite would play the old file's log into the new one.
+            for ending in ("-wal", "-shm"):
+                Path(f"{self.path}{ending}").unlink(missing_ok=True)
 
     @contextmanager
     def _lock(self, mode: int) -> Iterator[None]:
@@ -121,13 +231,34 @@ class Database:
             os.close(descriptor)
 
 
-def _create_tables(connection: sqlite3.Connection) -> None:
-    connection.executescript(
-        f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA application_id = {APPLICATION_ID};"
-        f"PRAGMA user_version = {DATABASE_FORMAT};" + ";".join(table.definition for table in TABLES)
-    )
+class OpenLog:
+    """An idle connection, which the daemon holds so that a commit only appends to the write-ahead log.
+
+    Without one, SQLite would copy the log into the file and delete it after every use.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._connection: sqlite3.Connection | None = None
+        self._inode: int | None = None
+
+    def renew(self) -> None:
+        """Call now and then: mending replaces the file, and a full disk refuses the connection."""
+        database = self._database
+        with suppress(OSError, sqlite3.Error, _Damage), database._lock(fcntl.LOCK_SH):
+            if (inode := database.path.stat().st_ino) != self._inode:
+                self.close()
+                self._connection, self._inode = database._connect(), inode
+                if self._connection.execute("PRAGMA locking_mode").fetchone() == ("exclusive",):
+                    self.close()
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = self._inode = None
 
 
-def _note_loss(connection: sqlite3.Connection, sentence: str) -> None:
+def note_loss(connection: sqlite3.Connection, sentence: str) -> None:
+    """Keep a sentence on what damage has cost, for `health` and `backup`. It must name nobody."""
     log.error("%s", sentence)
-    connection.execute(f"INSERT INTO {LOSSES.name} VALUES (NULL, ?, ?)", (time.time(), sentence))
+    connection.execute("INSERT INTO losses VALUES (NULL, ?, ?)", (time.time(), sentence))

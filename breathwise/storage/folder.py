@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from breathwise.errors import InputError
-from breathwise.files import PRIVATE_FOLDER_MODE
+from breathwise.files import make_folder
 from breathwise.storage.database import Database
 
 
@@ -33,32 +34,17 @@ class DataFolder:
         return self.root / "sessions"
 
     @property
-    def people(self) -> Path:
-        return self.root / "people"
-
-    @property
     def models(self) -> Path:
         return self.root / "models"
 
     @property
-    def state(self) -> Path:
-        return self.root / "state.json"
-
-    @property
-    def spare_state(self) -> Path:
-        return self.root / "state.spare"
-
-    @property
-    def outbox(self) -> Path:
-        return self.root / "outbox.db"
-
-    @property
-    def history(self) -> Path:
-        return self.root / "history.db"
+    def pause_mark(self) -> Path:
+        """An empty file that exists while the device is paused, so that no damage can end a pause."""
+        return self.root / "paused"
 
     def create(self) -> None:
-        for folder in (self.root, self.sessions, self.people, self.models):
-            folder.mkdir(PRIVATE_FOLDER_MODE, parents=True, exist_ok=True)
+        make_folder(self.sessions)
+        make_folder(self.models)
 
     def require_sessions(self) -> Self:
         if not self.sessions.is_dir():
@@ -72,10 +58,18 @@ class DataFolder:
         return {path.stem for path in self.models.glob("*.bwm")}
 
     def session_paths(self) -> list[Path]:
-        return sorted(self.sessions.glob("*.sqlite"))
+        """In the order in which they were made. Those that 0.2.0 made have no number, and come first."""
+        return sorted(self.sessions.glob("*.sqlite"), key=lambda path: (_session_number(path), path.name))
 
     def new_session_path(self, session_id: str, created_at: datetime) -> Path:
-        return self.sessions / f"{created_at:%Y%m%dT%H%M%SZ}-{session_id[:8]}.sqlite"
+        """The name begins with a number, since the clock may be wrong by years."""
+        number = 1 + max(map(_session_number, self.sessions.glob("*.sqlite")), default=0)
+        return self.sessions / f"s{number:06}-{created_at:%Y%m%dT%H%M%SZ}-{session_id[:8]}.sqlite"
+
+
+def _session_number(path: Path) -> int:
+    numbered = re.match(r"s(\d+)-", path.name)
+    return int(numbered[1]) if numbered else 0
 
 
 @contextmanager

@@ -1,50 +1,158 @@
-"""Deletes all that a data folder keeps of a person."""
+"""Deletes all that a data folder keeps of a person or of a span of time, whether or not its daemon runs."""
 
+import math
 import shutil
-from contextlib import suppress
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
 from breathwise.errors import InputError
 from breathwise.messages.names import is_same_person, person_key
 from breathwise.models import load_model
-from breathwise.storage import history
+from breathwise.sensor.session import SessionFile, delete_session, open_session
+from breathwise.sensor.session.coverage import Covered, seconds_of
+from breathwise.storage.database import person_id
 from breathwise.storage.folder import DataFolder, is_claimed
+from breathwise.storage.forget_requests import ask_daemon_to_forget
+from breathwise.storage.history import table as history
 from breathwise.storage.library import Library
-from breathwise.storage.outbox import forget_readings
 from breathwise.storage.people import People
-from breathwise.storage.retraining import forget_retraining, is_retraining
-from breathwise.storage.state import DAMAGED_SUFFIX, DeviceState, person_id
+from breathwise.storage.retraining import is_retraining
+from breathwise.storage.state import DeviceState
+
+# A reading is timed at the end of its step, and a session's clock may be half a second off.
+READING_LAG_S = 5.5
+MAX_DRAFT_AGE_S = 60.0
+
+
+class TimeSpan(NamedTuple):
+    from_unix_s: float = -math.inf
+    to_unix_s: float = math.inf
+
+
+@dataclass
+class Forgotten:
+    history_s: float = 0.0
+    signal_s: float = 0.0
+    n_readings: int = 0
+    had_daemon: bool = False
+    """Whether a daemon ran, and so has renewed its retained messages."""
 
 
 def require_known(library: Library, person: str) -> None:
     folder = library.folder
     names = [*library.owners().values(), *_model_owners(folder).values(), *People(folder).names()]
-    known = {person_key(name): name for name in (*history.people(folder), *names) if name}
+    known = {person_key(name): name for name in (*folder.database.read(history.people), *names) if name}
     if person_key(person) not in known:
-        knows = ", ".join(sorted(known.values())) or "nobody"
+        knows = ", ".join(map(repr, sorted(known.values()))) or "nobody"
         raise InputError(f"nothing is kept of {person!r}; the folder knows {knows}")
 
 
-def forget_person(library: Library, person: str) -> None:
+def forget_person(folder: DataFolder, person: str) -> Forgotten:
     """A daemon may be running, as long as it follows someone else."""
-    folder = library.folder
-    state, is_running = DeviceState.load(folder), is_claimed(folder.root)
-    if is_running and is_same_person(state.person, person):
+    state, forgotten_id = DeviceState.load(folder), person_id(person)
+    if is_claimed(folder.root) and is_same_person(state.person, person):
         raise InputError(f"the daemon is following {person!r}; stop it or change its person first")
-    if is_running and is_same_person(state.configured_person, person):
+    if is_claimed(folder.root) and is_same_person(state.configured_person, person):
         raise InputError(f"the daemon is configured for {person!r}; stop it, and take the name out of that")
+    with _deleting(folder, forgotten_id) as forgotten:
+        library = Library(folder)
+        paths = library.paths_of(person)
+        # Signal that became theirs by a label was measured, and so remembered, as nobody's.
+        claimed = [span for path in paths for span in _logged_spans(path)]
+        with suppress(OSError):
+            # A full disk refuses this until the sessions are gone, and it is done again then.
+            folder.database.write(lambda connection: _delete_rows(connection, [None], claimed))
+        library.delete(paths)
+        folder.database.write(lambda connection: _delete_rows(connection, [None], claimed))
+        _delete_models(folder, state, person)
+        # This comes last, so that a deletion that fails midway can be asked for again.
+        folder.database.forget(forgotten_id)
+    return forgotten
+
+
+def forget_span(
+    folder: DataFolder, span: TimeSpan, people: list[str | None] | None, *, keep_sessions: bool = False
+) -> Forgotten:
+    """Delete the history, readings, signal and labels of a span. `people` is None for everyone."""
+    with _deleting(folder, None) as forgotten:
+        for path, owner in ({} if keep_sessions else Library(folder).owners()).items():
+            if people is None or any(is_same_person(owner, each) for each in people):
+                forgotten.signal_s += _cut_session(path, span)
+        deleted = folder.database.write(lambda connection: _delete_rows(connection, people, [span]))
+        forgotten.history_s, forgotten.n_readings = deleted
+    return forgotten
+
+
+@contextmanager
+def _deleting(folder: DataFolder, forgotten_id: str | None) -> Iterator[Forgotten]:
+    """The daemon first stores what it holds, and afterwards publishes afresh what is left."""
     if is_retraining(folder):
         raise InputError("retraining is reading the sessions; try again when it has finished")
-    library.delete(library.paths_of(person))
-    forget_readings(folder.outbox, person)
-    history.forget(folder, person)
-    forget_retraining(folder, person)
-    _forget_models(folder, state, person)
-    folder.state.with_suffix(DAMAGED_SUFFIX).unlink(missing_ok=True)
-    if not is_running:
-        _forget_in_state(folder, state, person)
-        _remove_drafts(folder)
-    # Last, so that a deletion that fails midway can be asked for again.
-    People(folder).forget(person)
+    ask_daemon_to_forget(folder, forgotten_id)
+    yield (forgotten := Forgotten())
+    forgotten.had_daemon = ask_daemon_to_forget(folder, forgotten_id)
+    folder.database.purge()
+    _remove_leftovers(folder)
+
+
+def _delete_rows(
+    connection: sqlite3.Connection, people: list[str | None] | None, spans: list[TimeSpan]
+) -> tuple[float, int]:
+    """Return the seconds of history and the number of undelivered readings that were deleted."""
+    waiting_ids = [each for (each,) in connection.execute("SELECT DISTINCT person_id FROM outbox")]
+    owner_ids = [each for each in waiting_ids if people is None or each in map(person_id, people)]
+    in_history = history.people(connection) if people is None else people
+    history_s = sum(history.forget(connection, person, *span) for person in in_history for span in spans)
+    statement = "DELETE FROM outbox WHERE person_id = ? AND coalesce(unix_s, 0) BETWEEN ? AND ?"
+    deleted = connection.executemany(statement, [(each, *span) for each in owner_ids for span in spans])
+    return history_s, max(deleted.rowcount, 0)
+
+
+def _logged_spans(path: Path) -> list[TimeSpan]:
+    """When this device measured a session's signal. An import was measured elsewhere."""
+    with suppress(InputError), open_session(path) as session:
+        if not session.header().is_imported:
+            return [
+                TimeSpan(each.start_unix_s, each.end_unix_s + READING_LAG_S) for each in session.coverage()
+            ]
+    return []
+
+
+def _cut_session(path: Path, span: TimeSpan) -> float:
+    """Return the seconds of signal that it lost. The session that is being logged began after the span."""
+    if is_claimed(path):
+        return 0.0
+    with suppress(InputError), open_session(path) as session:
+        coverage = session.coverage()
+        parts = [part for piece in coverage if (part := piece.within_wall_time(*span)).has_signal]
+        if parts and parts == coverage:
+            delete_session(path)
+        else:
+            for start_s, end_s in [*_lead_in_within(session, span), *_joined(parts)]:
+                session.cut(start_s, end_s)
+        return seconds_of(parts)
+    # Nothing tells when a damaged session was measured, so it goes only with all time.
+    if span.from_unix_s == -math.inf:
+        delete_session(path)
+    return 0.0
+
+
+def _joined(parts: list[Covered]) -> list[tuple[float, float]]:
+    return [(parts[0].start_s, parts[-1].end_s)] if parts else []
+
+
+def _lead_in_within(session: SessionFile, span: TimeSpan) -> list[tuple[float, float]]:
+    """In sample time, the part of a span that a session's copy of its forerunner's last minutes may hold."""
+    header = session.header()
+    if header.own_from_s is None or header.started_at is None:
+        return []
+    start_s, end_s = (unix_s - header.started_at.timestamp() for unix_s in span)
+    return [(start_s, min(end_s, header.own_from_s))] if start_s <= header.own_from_s else []
 
 
 def _model_owners(folder: DataFolder) -> dict[str, str | None]:
@@ -55,32 +163,26 @@ def _model_owners(folder: DataFolder) -> dict[str, str | None]:
     return owners
 
 
-def _forget_models(folder: DataFolder, state: DeviceState, person: str) -> None:
+def _delete_models(folder: DataFolder, state: DeviceState, person: str) -> None:
     theirs = [model_id for model_id, owner in _model_owners(folder).items() if is_same_person(owner, person)]
-    theirs += [model_id for slot in state.slots(person_id(person)).values() for model_id in slot.model_ids]
+    for slot in state.slots(person_id(person)).values():
+        theirs += [*slot.model_ids, *slot.kept_ids]
     for model_id in theirs:
         folder.model(model_id).unlink(missing_ok=True)
 
 
-def _forget_in_state(folder: DataFolder, state: DeviceState, person: str) -> None:
-    if is_same_person(state.person, person):
-        state.person, state.running_labels, state.running_guide = None, {}, None
-    if is_same_person(state.configured_person, person):
-        state.configured_person = None
-    state.own_deployed.pop(person_id(person), None)
-    if folder.state.exists():
-        state.save(folder)
-
-
-def _remove_drafts(folder: DataFolder) -> None:
-    """What a kill leaves of a file that was being written; nobody can tell whose it is."""
-    for draft in (
-        *folder.root.glob(".state.*"),
-        *folder.root.glob(".restoring"),
+def _remove_leftovers(folder: DataFolder) -> None:
+    """Delete what damage and kills have left, since nobody can tell whose data it holds."""
+    for path in folder.root.glob("*.damaged*"):
+        path.unlink(missing_ok=True)
+    drafts = (
+        *folder.root.glob(".breathwise.*"),
         *folder.models.glob(".*.bwm.*"),
         *folder.sessions.glob(".*"),
-    ):
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        else:
-            draft.unlink()
+    )
+    for draft in drafts:
+        # A running daemon may be writing a new one.
+        with suppress(FileNotFoundError):
+            if not is_claimed(folder.root) or time.time() - draft.stat().st_mtime > MAX_DRAFT_AGE_S:
+                shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
+    shutil.rmtree(folder.root / ".restoring", ignore_errors=True)

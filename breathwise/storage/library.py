@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from dataclasses import astuple, dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from uuid import NAMESPACE_OID, UUID, uuid5
 
 from breathwise.errors import InputError
@@ -13,7 +14,7 @@ from breathwise.features import FeatureSettings, replay
 from breathwise.files import draft_of
 from breathwise.messages.names import is_same_person
 from breathwise.sensor.export import write_csv
-from breathwise.sensor.samples import Recording
+from breathwise.sensor.samples import MAX_STEP_S, Recording
 from breathwise.sensor.session import (
     SessionFile,
     SessionHeader,
@@ -22,10 +23,13 @@ from breathwise.sensor.session import (
     open_session,
     read_session,
 )
+from breathwise.sensor.session.coverage import seconds_of
 from breathwise.sensor.session.file import salvage_person
 from breathwise.sensor.session.strokes import Stroke
+from breathwise.sensor.session.tail import tail_path
 from breathwise.storage.folder import DataFolder, is_claimed
 from breathwise.storage.people import People
+from breathwise.terminal_text import printable
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,19 @@ class SessionSummary:
     size_bytes: int
     simulated: bool
     labelled_s: dict[str, dict[str, float]]
+
+    def describe(self) -> str:
+        """One line for a terminal."""
+        started = f"{self.started_at.astimezone():%Y-%m-%d %H:%M}" if self.started_at else "no date"
+        labels = "; ".join(
+            f"{task}: " + ", ".join(f"{label} {seconds / 60:.1f} min" for label, seconds in by_label.items())
+            for task, by_label in self.labelled_s.items()
+        )
+        return printable(
+            f"{self.id[:8]}  {started:16}  {self.duration_s / 60:6.1f} min  "
+            f"{self.size_bytes / 1e6:6.1f} MB  {self.person or '-':10}  "
+            f"{labels or 'unlabelled'}{'  (simulated)' if self.simulated else ''}"
+        )
 
 
 class Library:
@@ -65,14 +82,22 @@ class Library:
             )
         return found[0]
 
+    def describe(self, path: Path) -> str:
+        described = (each.describe() for each in self.sessions if each.path == path)
+        return next(described, f"{path.name} (damaged)")
+
     def add(self, recording: Recording) -> SessionSummary | None:
-        """None if the folder has this recording already."""
+        """Add a recording, or the signal and labels of it that the folder lacks. None if it lacks nothing."""
         session_id = _session_id(recording)
-        if any(each.id == session_id for each in self.sessions):
+        known = next((each for each in self.sessions if each.id == session_id), None)
+        path = known.path if known else self.folder.new_session_path(session_id, datetime.now(UTC))
+        if known is None:
+            with draft_of(path) as draft:
+                _write_session(recording, session_id, draft)
+        elif _add_to_session(recording, session_id, path):
+            self.sessions.remove(known)
+        else:
             return None
-        path = self.folder.new_session_path(session_id, datetime.now(UTC))
-        with draft_of(path) as draft:
-            _write_session(recording, session_id, draft)
         self.sessions.append(_summarise(path))
         return self.sessions[-1]
 
@@ -133,9 +158,9 @@ def _write_session(recording: Recording, session_id: str, path: Path) -> None:
     if source.is_file() and is_session(source):
         with open_session(source) as original:
             original.copy_to(path)
-        if recording.person is not None:
-            with closing(SessionFile(path)) as session:
-                session.set_person(recording.person)
+        with closing(SessionFile(path)) as session:
+            session.set_sensor({**session.header().sensor, "imported": True})
+            session.set_person(recording.person)
         return
     sensor = {"kind": "import", "file": source.name, "simulated": recording.simulated}
     header = SessionHeader(session_id, None, sensor, recording.person, recording.started_at)
@@ -146,6 +171,34 @@ def _write_session(recording: Recording, session_id: str, path: Path) -> None:
         for measurement in replay(recording, FeatureSettings()) if recording.spans else ():
             if measurement.checkpoint:
                 session.add_baseline(measurement.checkpoint)
+
+
+def _add_to_session(recording: Recording, session_id: str, path: Path) -> bool:
+    """Join a recording with the copy that the folder has, and return whether that changed anything."""
+    with TemporaryDirectory(dir=path.parent, prefix=".import") as scratch:
+        _write_session(recording, session_id, new_path := Path(scratch, "session"))
+        with open_session(path) as known, open_session(new_path) as new:
+            own_strokes, person = known.strokes(with_undone=True), known.header().person
+            own_keys = set(map(_stroke_key, own_strokes))
+            fresh = [stroke for stroke in new.strokes() if _stroke_key(stroke) not in own_keys]
+            if seconds_of(new.coverage()) <= seconds_of(known.coverage()) + MAX_STEP_S:
+                known.add_strokes(*fresh)
+                return bool(fresh)
+            if is_claimed(path):
+                raise InputError(f"the daemon is writing {path.name}; pause it or change its person first")
+            # The longer copy takes the place of the folder's, whose labels it paints again.
+            new_keys = set(map(_stroke_key, new.strokes(with_undone=True)))
+            new.add_strokes(*(stroke for stroke in own_strokes if _stroke_key(stroke) not in new_keys))
+            new.set_person(person or recording.person)
+            known.absorb_tail()
+            tail_path(path).unlink(missing_ok=True)
+            new.copy_to(path)
+    return True
+
+
+def _stroke_key(stroke: Stroke) -> tuple[object, ...]:
+    """What a stroke is known by. One that was made on a device may have been ended or undone since."""
+    return stroke.task, stroke.label, stroke.start_s, stroke.made_unix_s or stroke.end_s
 
 
 def _summarise(path: Path) -> SessionSummary:

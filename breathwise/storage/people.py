@@ -1,23 +1,15 @@
 """The people whom a device has met, and each one's baseline."""
 
-import logging
+import json
+import sqlite3
+from collections.abc import Mapping
 from contextlib import suppress
-from hashlib import sha256
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from breathwise.errors import InputError
-from breathwise.features import Baseline
-from breathwise.messages.names import is_same_person, person_key
+from breathwise.features.baseline import Baseline
+from breathwise.storage.database import person_id
 from breathwise.storage.folder import DataFolder
-from breathwise.storage.state import DAMAGED_SUFFIX, DamagedFile, StoredFile, person_id
-
-log = logging.getLogger(__name__)
-
-
-class PersonFile(StoredFile):
-    person: str
-    baseline: dict[str, Any] | None
+from breathwise.storage.tables import PEOPLE
 
 
 class Met(NamedTuple):
@@ -29,61 +21,42 @@ class Met(NamedTuple):
 
 
 class People:
-    """Release 0.1.0 kept a file for each spelling of a name. All stay, and the newest baseline counts."""
-
     def __init__(self, folder: DataFolder) -> None:
-        self._folder = folder.people
+        self._database = folder.database
 
     def names(self) -> list[str]:
-        """Leaves out a damaged file, which is set aside when its person is next chosen."""
-        return sorted({person_key(file.person): file.person for _, file in self._files()}.values())
+        return sorted(name for (name,) in self._database.rows("SELECT name FROM people"))
 
     def meet(self, person: str | None) -> Met:
-        """A newcomer's name is kept."""
+        """Look a person up. A newcomer's name is kept."""
         if person is None:
             return Met(None, None)
+        query = "SELECT id, name, baseline FROM people WHERE person_id = ?"
+        try:
+            rows = self._database.rows(query, person_id(person))
+        except OSError as error:
+            return Met(person, None, f"The baseline of {person} could not be read ({error.strerror}).")
         mishap = None
-        for path in self._likely_paths(person):
+        for row_id, name, stored in rows:
             try:
-                PersonFile.read(path)
-            except FileNotFoundError:
-                continue
-            except DamagedFile:
-                kept = path.replace(path.with_suffix(DAMAGED_SUFFIX))
-                log.error("a person's file was damaged, and is set aside as %s", kept)
-                mishap = f"The stored baseline of {person} was damaged, and is set aside."
-        if theirs := self._files_of(person):
-            path, file = theirs[-1]
-            baseline = None if file.baseline is None else Baseline.from_stored(file.baseline, path)
-            return Met(file.person, baseline, mishap)
+                return Met(name, stored and Baseline.from_stored(json.loads(stored), self._database.path))
+            except (ValueError, TypeError):
+                mishap = f"The stored baseline of {person} was damaged, so a new one is learnt."
+                with suppress(OSError):
+                    self._database.discard_garbled(PEOPLE, [row_id])
         with suppress(OSError):
             self.remember(person, None)
         return Met(person, None, mishap)
 
     def remember(self, person: str | None, baseline: Baseline | None) -> None:
         if person is not None:
-            theirs = self._files_of(person)
-            path = theirs[-1][0] if theirs else self._likely_paths(person)[0]
-            PersonFile(person=person, baseline=baseline and baseline.model_dump()).write(path)
+            stored = baseline.model_dump() if baseline else None
+            self._database.write(lambda connection: store_person(connection, person, stored))
 
-    def forget(self, person: str) -> None:
-        """With what was set aside, and the drafts that a kill has left."""
-        for path in {*self._likely_paths(person), *(path for path, _ in self._files_of(person))}:
-            for each in self._folder.glob(f"*{path.stem}*"):
-                each.unlink()
 
-    def _likely_paths(self, person: str) -> list[Path]:
-        stems = person_id(person), sha256(person.encode()).hexdigest()[:16]
-        return [self._folder / f"{stem}.json" for stem in stems]
-
-    def _files_of(self, person: str) -> list[tuple[Path, PersonFile]]:
-        return [(path, file) for path, file in self._files() if is_same_person(file.person, person)]
-
-    def _files(self) -> list[tuple[Path, PersonFile]]:
-        """Of one person's, that which counts comes last."""
-        found = []
-        for path in self._folder.glob("*.json"):
-            with suppress(InputError, OSError):
-                file = PersonFile.read(path)
-                found.append((file.baseline is not None, path.stat().st_mtime_ns, path, file))
-        return [(path, file) for _, _, path, file in sorted(found, key=lambda each: each[:3])]
+def store_person(connection: sqlite3.Connection, name: str, baseline: Mapping[str, Any] | None) -> None:
+    connection.execute(
+        "INSERT INTO people VALUES (NULL, :id, :name, :baseline) "
+        "ON CONFLICT (person_id) DO UPDATE SET name = :name, baseline = :baseline",
+        {"id": person_id(name), "name": name, "baseline": json.dumps(baseline) if baseline else None},
+    )

@@ -45,7 +45,7 @@ class Retention:
             if path != live:
                 with suppress(FileNotFoundError):
                     found.append((path, path.stat()))
-        return sorted(found, key=lambda pair: (pair[0].name.partition("-")[0], pair[1].st_mtime_ns))
+        return found
 
     def _shrink(self, path: Path) -> int:
         """The bytes that are left. A file that cannot be read might hold labels, so it stays."""
@@ -56,7 +56,7 @@ class Retention:
                 log.info("deleted the unlabelled session %s to stay under the size cap", path.name)
                 return 0
             # An import may need its very start, from which its baseline is learnt.
-            if session.header().device is not None:
+            if not session.header().is_imported:
                 session.trim(self._lead_in_s, KEPT_AFTER_LABEL_S)
         stat = path.stat()
         self._spent[path.name] = stat.st_mtime_ns

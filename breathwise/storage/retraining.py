@@ -1,34 +1,28 @@
 """What retraining leaves in a data folder: its last decision for each person and task, and better models.
 
-The trainer and the daemon are separate processes that share nothing else. Each file is written in one step,
-so a kill leaves a whole offer or none, and the running model is only ever changed by the daemon.
+The trainer and the daemon are separate processes that share nothing else. The running model is only ever
+changed by the daemon.
 """
 
 import fcntl
 import os
-import shutil
-from base64 import b64decode, b64encode
+import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from hashlib import sha256
-from pathlib import Path
-from typing import Annotated, TypeVar
+from contextlib import contextmanager
+from typing import NamedTuple
 
-from pydantic import Field
+from pydantic import BaseModel, ValidationError
 
-from breathwise.errors import InputError
-from breathwise.files import PRIVATE_FOLDER_MODE, sync_to_disk
-from breathwise.messages.names import person_key
+from breathwise.files import make_folder
 from breathwise.messages.retraining import RetrainingNote
+from breathwise.storage.database import person_id
 from breathwise.storage.folder import DataFolder, is_claimed
-from breathwise.storage.state import StoredFile
+from breathwise.storage.tables import RETRAINING
 
-DECISION_SUFFIX = ".decision.json"
-OFFER_SUFFIX = ".offer.json"
-Stored = TypeVar("Stored", bound=StoredFile)
+BY_KEY = "WHERE (person_id, task) = (?, ?)"
 
 
-class Decision(StoredFile):
+class RetrainingDecision(BaseModel):
     """`labels_digest` stands for the labels that it was made on, so that new ones can be noticed."""
 
     note: RetrainingNote
@@ -36,120 +30,88 @@ class Decision(StoredFile):
     compared_with: str | None = None
 
     def still_holds(self, labels_digest: str, current_id: str | None) -> bool:
-        """Also after its winner was rolled back, which must not be undone the next night."""
+        """It also holds after its winner was rolled back, which must not be undone the next night."""
         known_ids = {self.compared_with, self.note.candidate or self.compared_with}
         return labels_digest == self.labels_digest and current_id in known_ids
 
 
-class Offer(StoredFile):
+class Offer(NamedTuple):
     """A better model. It is to be adopted only while the one that it `replaces` is still in force."""
 
-    person: str | None
     task: str
+    person: str | None
     replaces: str | None
-    model_base64: Annotated[
-        str, Field(pattern=r"^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$")
-    ]
-
-    @property
-    def content(self) -> bytes:
-        return b64decode(self.model_base64)
+    content: bytes
 
 
 def offered_models(folder: DataFolder) -> list[Offer]:
     """Each stays on offer until it is withdrawn."""
-    return _read_all(folder, OFFER_SUFFIX, Offer)
+    rows = folder.database.rows("SELECT task, person, replaces, model FROM offers ORDER BY id")
+    return [Offer(*row) for row in rows]
 
 
 def offer_model(
     folder: DataFolder, person: str | None, task: str, content: bytes, replaces: str | None
 ) -> None:
-    offer = Offer(person=person, task=task, replaces=replaces, model_base64=b64encode(content).decode())
-    _write(offer, _path(folder, person, task, OFFER_SUFFIX))
+    folder.database.write(lambda connection: write_offer(connection, Offer(task, person, replaces, content)))
+
+
+def write_offer(connection: sqlite3.Connection, offer: Offer) -> None:
+    connection.execute("REPLACE INTO offers VALUES (NULL, ?, ?, ?, ?, ?)", (person_id(offer.person), *offer))
 
 
 def withdraw(folder: DataFolder, offer: Offer) -> None:
-    """Call once it is adopted or declined, so that it is not adopted again after a roll-back."""
-    path = _path(folder, offer.person, offer.task, OFFER_SUFFIX)
-    if _read(path, Offer) == offer:
-        path.unlink(missing_ok=True)
-        sync_to_disk(path.parent)
+    """Call once an offer is adopted or declined, so that it is not adopted again after a roll-back."""
+    folder.database.change("DELETE FROM offers WHERE task = ? AND model = ?", offer.task, offer.content)
 
 
 def retraining_notes(folder: DataFolder) -> list[RetrainingNote]:
-    notes = (decision.note for decision in _read_all(folder, DECISION_SUFFIX, Decision))
+    notes = (decision.note for decision in _decisions(folder))
     return sorted(notes, key=lambda note: (note.person or "", note.task))
 
 
-def last_decision(folder: DataFolder, person: str | None, task: str) -> Decision | None:
-    return _read(_path(folder, person, task, DECISION_SUFFIX), Decision)
+def last_decision(folder: DataFolder, person: str | None, task: str) -> RetrainingDecision | None:
+    return next(iter(_decisions(folder, BY_KEY, person_id(person), task)), None)
 
 
-def store_decision(folder: DataFolder, decision: Decision) -> None:
-    _write(decision, _path(folder, decision.note.person, decision.note.task, DECISION_SUFFIX))
+def store_decision(folder: DataFolder, decision: RetrainingDecision) -> None:
+    folder.database.write(lambda connection: write_decision(connection, decision))
+
+
+def write_decision(connection: sqlite3.Connection, decision: RetrainingDecision) -> None:
+    row = person_id(decision.note.person), decision.note.task, decision.model_dump_json()
+    connection.execute("REPLACE INTO retraining VALUES (NULL, ?, ?, ?)", row)
 
 
 def drop_decision(folder: DataFolder, person: str | None, task: str) -> None:
-    """Together with its offer, if that has not been taken up."""
-    for suffix in (OFFER_SUFFIX, DECISION_SUFFIX):
-        _path(folder, person, task, suffix).unlink(missing_ok=True)
-
-
-def forget_retraining(folder: DataFolder, person: str) -> None:
-    """Remove the person's decisions and offers, with any draft that a kill left behind."""
-    with suppress(FileNotFoundError):
-        shutil.rmtree(_person_folder(folder, person))
+    """Delete a decision, and its offer if that has not been taken up."""
+    for table in ("offers", "retraining"):
+        folder.database.change(f"DELETE FROM {table} {BY_KEY}", person_id(person), task)
 
 
 @contextmanager
 def sole_retrainer(folder: DataFolder) -> Iterator[None]:
-    """Waits its turn, since `is_retraining` holds the lock for a moment too. A kill frees it."""
-    _root(folder).mkdir(PRIVATE_FOLDER_MODE, exist_ok=True)
-    descriptor = os.open(_root(folder), os.O_RDONLY)
+    """Wait for the lock on the folder of models, which marks retraining as running. A kill frees it."""
+    make_folder(folder.models)
+    descriptor = os.open(folder.models, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
-        for draft in _root(folder).glob("*/.*"):
-            draft.unlink(missing_ok=True)
         yield
     finally:
         os.close(descriptor)
 
 
 def is_retraining(folder: DataFolder) -> bool:
-    return _root(folder).exists() and is_claimed(_root(folder))
+    return folder.models.exists() and is_claimed(folder.models)
 
 
-def _root(folder: DataFolder) -> Path:
-    return folder.root / "retraining"
-
-
-def _person_folder(folder: DataFolder, person: str | None) -> Path:
-    return _root(folder) / ("general" if person is None else _file_name(person_key(person)))
-
-
-def _path(folder: DataFolder, person: str | None, task: str, suffix: str) -> Path:
-    return _person_folder(folder, person) / (_file_name(task) + suffix)
-
-
-def _file_name(any_text: str) -> str:
-    return sha256(any_text.encode()).hexdigest()[:16]
-
-
-def _write(stored: StoredFile, path: Path) -> None:
-    for parent in (path.parent.parent, path.parent):
-        parent.mkdir(PRIVATE_FOLDER_MODE, exist_ok=True)
-        sync_to_disk(parent.parent)
-    stored.write(path)
-
-
-def _read_all(folder: DataFolder, suffix: str, kind: type[Stored]) -> list[Stored]:
-    paths = sorted(_root(folder).glob(f"*/*{suffix}"))
-    return [stored for path in paths if (stored := _read(path, kind)) is not None]
-
-
-def _read(path: Path, kind: type[Stored]) -> Stored | None:
-    """An unreadable file counts as absent, since the next retraining makes it again."""
-    try:
-        return kind.read(path)
-    except (InputError, OSError):
-        return None
+def _decisions(folder: DataFolder, condition: str = "", *parameters: str) -> list[RetrainingDecision]:
+    decisions = []
+    for row_id, stored in folder.database.rows(
+        f"SELECT id, decision FROM retraining {condition}", *parameters
+    ):
+        try:
+            decisions.append(RetrainingDecision.model_validate_json(stored))
+        except ValidationError:
+            folder.database.discard_garbled(RETRAINING, [row_id])
+    return decisions

@@ -1,8 +1,12 @@
 """Every table of a data folder's database, with what rescue, backup and forgetting must know of it."""
 
+import sqlite3
 from typing import NamedTuple
 
 DATABASE_FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"BRWD")
+# Each commit writes whole pages to the card, and most rows are a few hundred bytes.
+PAGE_BYTES = 1024
 
 
 class StoredTable(NamedTuple):
@@ -22,16 +26,21 @@ class StoredTable(NamedTuple):
     is_backed_up: bool = True
     indexes: tuple[str, ...] = ()
 
-    @property
-    def definition(self) -> str:
-        return ";".join([f"CREATE TABLE {self.name} (id INTEGER PRIMARY KEY, {self.columns})", *self.indexes])
-
 
 STATE = StoredTable(
     "state",
-    "name TEXT NOT NULL UNIQUE, value TEXT NOT NULL",
-    row_noun="settings made by command, such as the person and which models run",
+    "name TEXT NOT NULL UNIQUE, value TEXT NOT NULL, person_id TEXT NOT NULL",
+    row_noun="settings made by command, such as the current person",
     key=("name",),
+    person_columns=("person_id",),
+)
+RUN_STATE = STATE._replace(name="run_state", row_noun="notes of the daemon's last run", is_backed_up=False)
+MODELS = StoredTable(
+    "models",
+    "person_id TEXT NOT NULL, task TEXT NOT NULL, deployed TEXT NOT NULL, UNIQUE (person_id, task)",
+    row_noun="choices of which model runs",
+    key=("person_id", "task"),
+    person_columns=("person_id",),
 )
 PEOPLE = StoredTable(
     "people",
@@ -42,16 +51,24 @@ PEOPLE = StoredTable(
 )
 RETRAINING = StoredTable(
     "retraining",
-    "person_id TEXT NOT NULL, task TEXT NOT NULL, decision TEXT, offered_model BLOB, replaces TEXT, "
+    "person_id TEXT NOT NULL, task TEXT NOT NULL, decision TEXT NOT NULL, UNIQUE (person_id, task)",
+    row_noun="decisions of retraining",
+    key=("person_id", "task"),
+    person_columns=("person_id",),
+)
+OFFERS = StoredTable(
+    "offers",
+    "person_id TEXT NOT NULL, task TEXT NOT NULL, person TEXT, replaces TEXT, model BLOB NOT NULL, "
     "UNIQUE (person_id, task)",
-    row_noun="notes of retraining",
+    row_noun="retrained models that waited to be installed",
     key=("person_id", "task"),
     person_columns=("person_id",),
 )
 OUTBOX = StoredTable(
     "outbox",
-    "number INTEGER NOT NULL, person_id TEXT NOT NULL, packed BLOB NOT NULL",
+    "person_id TEXT NOT NULL, unix_s REAL, packed BLOB NOT NULL",
     row_noun="undelivered readings",
+    key=("packed",),
     person_columns=("person_id",),
 )
 HISTORY = StoredTable(
@@ -76,4 +93,19 @@ LOSSES = StoredTable(
     is_backed_up=False,
 )
 
-TABLES = (STATE, PEOPLE, RETRAINING, OUTBOX, HISTORY, CHANGES, LOSSES)
+# Those that matter least come first, since their pages share a block of the disk with the file's header.
+TABLES = (RUN_STATE, RETRAINING, OFFERS, STATE, MODELS, PEOPLE, OUTBOX, HISTORY, CHANGES, LOSSES)
+
+
+def create_tables(connection: sqlite3.Connection) -> None:
+    """Tables come before indexes, as after a VACUUM, so that each always begins on the same page."""
+    statements = [
+        f"PRAGMA page_size = {PAGE_BYTES}",
+        "BEGIN",
+        f"PRAGMA application_id = {APPLICATION_ID}",
+        f"PRAGMA user_version = {DATABASE_FORMAT}",
+        *(f"CREATE TABLE {table.name} (id INTEGER PRIMARY KEY, {table.columns})" for table in TABLES),
+        *(index for table in TABLES for index in table.indexes),
+        "COMMIT",
+    ]
+    connection.executescript(";".join(statements))

@@ -39,6 +39,11 @@ class SessionHeader:
     started_at: datetime | None
     own_from_s: float | None = None
 
+    @property
+    def is_imported(self) -> bool:
+        """Whether it came from a recording or from another folder, and was not logged here."""
+        return self.device is None or bool(self.sensor.get("imported"))
+
 
 class SessionFile:
     """An open session. Each write is on the disk when it returns; failures raise `sqlite3.Error`.
@@ -239,7 +244,7 @@ class SessionFile:
         rows = self._database.execute("SELECT from_s, baseline FROM baselines ORDER BY rowid").fetchall()
         return tuple(StoredBaseline(from_s, json.loads(baseline)) for from_s, baseline in rows)
 
-    def chunks(self, start_s: float, end_s: float) -> Iterator[Samples]:
+    def chunks(self, start_s: float = -math.inf, end_s: float = math.inf) -> Iterator[Samples]:
         query = (
             "SELECT rowid, * FROM chunks WHERE rowid > ? AND end_s >= ? AND start_s <= ? ORDER BY 1 LIMIT ?"
         )

@@ -108,7 +108,9 @@ class FolderRetraining:
     def _note(self, result: Result, labels_digest: str = "") -> None:
         """A decision without the digest of its labels never holds, so its job is tried again."""
         note = result.as_note(utc_text(time.time()))
-        decision = stored.Decision(note=note, labels_digest=labels_digest, compared_with=result.current)
+        decision = stored.RetrainingDecision(
+            note=note, labels_digest=labels_digest, compared_with=result.current
+        )
         stored.store_decision(self._folder, decision)
 
 
