@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 CONFIG_FORMAT = 1
 VARIABLE_PREFIX = "BREATHWISE_"
-PATH_KEYS = ("data_dir", "password_file", "ca_file", "cert_file", "key_file", "kit_key_file")
+PATH_KEYS = ("data_dir", "password_file", "ca_file", "cert_file", "key_file", "kit_key_file", "alive_file")
 LIST_KEYS = ("models", "trusted_keys")
 TABLE_KEYS = ("labels", "features")
 
@@ -42,11 +42,13 @@ class DaemonConfig(BrokerSettings):
     device_id: DeviceId = "breathwise"
     """Unless it is set, the daemon puts its data folder's own id in its place."""
     data_dir: Path = Field(default_factory=default_data_dir)
+    alive_file: Path | None = None
     models: tuple[str, ...] = ()
     person: Name | None = None
     log_sessions: bool = True
     sessions_max_mb: float = Field(default=2000, ge=1, allow_inf_nan=False)
     outbox_max_readings: int = Field(default=100_000, ge=1)
+    confirm_readings: bool = True
     history: bool = True
     history_max_mb: float = Field(default=200, ge=1, allow_inf_nan=False)
     retrain_at: datetime.time | None = None

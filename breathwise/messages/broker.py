@@ -70,7 +70,7 @@ class BrokerSettings(BaseModel):
 
     def password(self) -> bytes | None:
         if self.password_file is None:
-            return os.environb.get(PASSWORD_VARIABLE.encode())
+            return os.environb.get(PASSWORD_VARIABLE.encode()) or None
         return self.password_file.read_bytes().rstrip(b"\r\n")
 
     def tls_context(self) -> ssl.SSLContext | None:

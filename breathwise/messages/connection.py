@@ -85,6 +85,10 @@ class Refused:
     cause: str
     """In brackets, followed by its remedy."""
 
+    @property
+    def was_sent(self) -> bool:
+        return self.number > 0
+
     def explain(self, topic: str) -> str:
         return f"the broker refuses messages on {topic} {self.cause}"
 
@@ -127,7 +131,7 @@ class BrokerLink:
         n_bytes = len(message.topic.encode()) + len(message.payload) + PACKET_OVERHEAD_BYTES
         if n_bytes <= self.max_packet_bytes:
             return None
-        return f"({n_bytes:,} bytes, where it takes {self.max_packet_bytes:,}); {RAISE_THE_LIMIT}"
+        return f"(over its limit of {self.max_packet_bytes:,} bytes); {RAISE_THE_LIMIT}"
 
     def publish(self, message: Message, *, expires_s: int | None = None) -> int:
         """Return the number that `Delivered` or `Refused` will carry. Expiry needs MQTT 5."""

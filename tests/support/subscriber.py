@@ -5,6 +5,7 @@ import threading
 import time
 import uuid
 from collections import defaultdict
+from contextlib import contextmanager
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
@@ -66,6 +67,13 @@ class Subscriber:
         n_before = len(self.heard("ack", device))
         self.publish(f"breathwise/{device}/cmd/{name}", payload)
         return wait_until(lambda: self.heard("ack", device)[n_before:], f"an answer to {name}")[0]
+
+    @contextmanager
+    def away(self):
+        self.__exit__()
+        yield
+        self._client.reconnect()
+        self._client.loop_start()
 
     def __enter__(self):
         return self
