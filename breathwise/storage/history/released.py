@@ -53,7 +53,7 @@ def _entries(resting: list[int], stretches: list[Any], minutes: list[Any]) -> En
     unit_ms = gcd(*totals_ms, *(each[4] for each in stretches))
     counts = [sum(tally[0].values()) // unit_ms for _, tally in minutes]
     minute_ms = np.repeat([index * MINUTE_MS for index, _ in minutes], counts)
-    from_ms, to_ms = _times([each[2:] for each in stretches if not each[0]], minute_ms, unit_ms)
+    from_ms, to_ms = _times(_pieces(stretches), minute_ms)
     distances_ms = _distances(stretches, (from_ms + to_ms) / 2)
 
     resting_left = Counter(_rates(resting, unit_ms))
@@ -78,20 +78,45 @@ def _rates(histogram: list[int], unit_ms: int) -> list[int]:
     return [rate for rate, count in counts for _ in range(count * histogram[0] // unit_ms)]
 
 
+def _pieces(stretches: list[Any]) -> list[tuple[int, int, float]]:
+    """The times in which readings came, as from, to and time of signal.
+
+    They are cut at one task's stretches, whose signal is known, since a fast replay's pace is uneven.
+    """
+    task = min((each[0] for each in stretches if each[0]), default=None)
+    pieces: list[tuple[int, int, float]] = []
+    for _, _, from_ms, to_ms, signal_ms in (each for each in stretches if not each[0]):
+        known = sorted(each[2:] for each in stretches if each[0] == task and from_ms <= each[2] < to_ms)
+        bounds_ms = [from_ms, *(time_ms for each in known for time_ms in each[:2]), to_ms]
+        gaps = [
+            (start, end) for start, end in zip(bounds_ms[::2], bounds_ms[1::2], strict=True) if start < end
+        ]
+        left_ms = max(signal_ms - sum(each[2] for each in known), 1)
+        gaps_ms = sum(end - start for start, end in gaps)
+        pieces += [
+            *map(tuple, known),
+            *((start, end, left_ms * (end - start) / gaps_ms) for start, end in gaps),
+        ]
+    return sorted(piece for piece in pieces if piece[2] > 0)
+
+
 def _times(
-    present: list[list[int]], minute_ms: NDArray[np.int64], unit_ms: int
+    pieces: list[tuple[int, int, float]], minute_ms: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Spread the entries evenly over the times in which readings came, each ending in its own minute."""
-    starts_ms, ends_ms, signals_ms = np.array(present or [[minute_ms[0], minute_ms[-1] + MINUTE_MS, 1]]).T
+    """Spread the entries evenly over each piece, but let each end in its own minute."""
+    starts_ms, ends_ms, signals_ms = np.array(pieces or [(minute_ms[0], minute_ms[-1] + MINUTE_MS, 1)]).T
     reached_ms = np.cumsum(signals_ms)
-    marks_ms = np.arange(1, len(minute_ms) + 1) * reached_ms[-1] / len(minute_ms)
-    stretch = np.searchsorted(reached_ms, marks_ms)
-    share_left = (reached_ms[stretch] - marks_ms) / signals_ms[stretch]
-    even_ms = np.round(ends_ms[stretch] - share_left * (ends_ms - starts_ms)[stretch]).astype(np.int64)
-    to_ms = np.clip(even_ms, minute_ms, minute_ms + MINUTE_MS - 1)
-    is_first = np.diff(stretch, prepend=-1) != 0
-    from_ms = np.where(is_first, starts_ms[stretch], np.roll(to_ms, 1))
-    return np.minimum(from_ms, to_ms), to_ms
+    marks_ms = np.linspace(0, reached_ms[-1], len(minute_ms) + 1)[1:]
+    # A mark that falls on a piece's end belongs to that piece, whichever way it was rounded.
+    piece = np.searchsorted(reached_ms, marks_ms - 1e-3)
+    even_ms = ends_ms[piece] - (reached_ms[piece] - marks_ms) * ((ends_ms - starts_ms) / signals_ms)[piece]
+    to_ms = np.clip(np.round(even_ms), minute_ms, minute_ms + MINUTE_MS - 1)
+
+    is_after_gap = starts_ms > np.append(-np.inf, ends_ms[:-1])
+    resumed_ms = np.maximum.accumulate(np.where(is_after_gap, starts_ms, -np.inf))
+    earliest_ms = resumed_ms[np.searchsorted(ends_ms[:-1], to_ms)]
+    from_ms = np.maximum(np.append(-np.inf, to_ms[:-1]), earliest_ms)
+    return np.minimum(from_ms, to_ms).astype(np.int64), to_ms.astype(np.int64)
 
 
 def _distances(stretches: list[Any], middle_ms: NDArray[np.float64]) -> dict[tuple[str, str], list[float]]:

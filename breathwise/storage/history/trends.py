@@ -165,10 +165,10 @@ class TrendsBuilder:
         combine: Callable[[list[Daily]], float | None],
     ) -> AgainstUsual:
         """A newcomer's first week or month has too few days before it, so its own days count too."""
-        days = _on(self._dates_before, by_date)
-        includes_span = len(days) < MIN_USUAL_DAYS and len(self._dates) > 1
+        days, own = _on(self._dates_before, by_date), _on(self._dates, by_date)
+        includes_span = len(own) > 1 and len(days) < MIN_USUAL_DAYS <= len(days) + len(own)
         if includes_span:
-            days += _on(self._dates, by_date)
+            days += own
         usual = combine(days) if len(days) >= MIN_USUAL_DAYS else None
         return AgainstUsual(
             value=value,

@@ -206,7 +206,7 @@ def _rate_figure(name: str, rate: AgainstUsual) -> SummaryFigure:
 def _beside_usual(figure: AgainstUsual, digits: int, notable: float, spell: Callable[[float], str]) -> str:
     """The comparison is of the numbers as they are shown, so that a reader's own subtraction agrees."""
     if figure.value is None or figure.usual is None:
-        return f"no usual yet: {figure.usual_days} of the {MIN_USUAL_DAYS} days it takes"
+        return f"no usual yet; that takes {MIN_USUAL_DAYS} days before this"
     if figure.usual_includes_span:
         return f"usual so far {spell(figure.usual)}, from {figure.usual_days} days"
     difference = round(_shown(figure.value, digits) - _shown(figure.usual, digits), digits)
