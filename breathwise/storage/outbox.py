@@ -31,6 +31,19 @@ MAX_SETTLED = 20
 DELETE_AFTER_S = 6.0
 RETRY_S = 2.0
 DROPPED_COUNT = "readings_dropped"
+# zlib's preset dictionary, which halves a reading, and with it what an outage writes to the card.
+# It is part of the database's format, so it must not follow changes to the readings.
+COMMON_WORDS = (
+    b'"status":"warming_up" "no_signal" "moving" "stressed" "assistant" "recorded" "learning" uneven '
+    b'{"schema":1,"device":"radar-","run":"","seq":,"time":"T.Z","clock_synced":true,"t_s":.0,"person":null,'
+    b'"baseline":"ready","status":"breathing","rate_bpm":1,"quality":0.9,"features":{"rate_mean_bpm":1,'
+    b'"rate_sd_bpm":0.,"rate_mean_rel":1.,"rate_sd_rel":0.,"depth_rel":0.,"depth_cv":0.,"inhale_share":0.,'
+    b'"regularity":0.,"sighs_per_min":0.0,"unevenness":0.,"unevenness_rel":0.},"module":null,"predictions":'
+    b'{"arousal":{"label":"calm","reason":null,"confidence":0.,"decided_by":"rules","rule_id":,"rule":"IF '
+    b"breathing is about as fast as at your rest (0. to 1. times) AND breathing is not than at your rest "
+    b'times) THEN calm","model":"","trained_on":"simulated","steady":"calm"}},"activity":"quiet","level":,'
+    b'"learning_left_s":null}'
+)
 
 
 class Entry(NamedTuple):
@@ -44,7 +57,6 @@ class Outbox:
     def __init__(self, database: Database, capacity: int) -> None:
         self.n_dropped = 0
         self.disk_error: str | None = None
-        self.damage: str | None = None
         self.is_overflowing = False
         self._database = database
         self._capacity = capacity
@@ -214,11 +226,15 @@ def _row(payload: bytes) -> tuple[str, float | None, bytes]:
     """The person and the time stand beside the reading, so that it can be deleted by either."""
     reading = from_json(payload)
     unix_s = datetime.fromisoformat(reading["time"]).timestamp() if reading.get("time") else None
-    return person_id(reading.get("person")), unix_s, zlib.compress(payload)
+    packer = zlib.compressobj(zdict=COMMON_WORDS)
+    return person_id(reading.get("person")), unix_s, packer.compress(payload) + packer.flush()
 
 
 def _unpack(packed: object) -> bytes | None:
+    """None for a row that is missing or garbled."""
+    unpacker = zlib.decompressobj(zdict=COMMON_WORDS)
     try:
-        return zlib.decompress(packed) if isinstance(packed, bytes) else None
+        payload = unpacker.decompress(packed) if isinstance(packed, bytes) else None
     except zlib.error:
         return None
+    return payload if unpacker.eof else None

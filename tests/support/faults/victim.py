@@ -9,12 +9,9 @@ import time
 from breathwise.cli import main
 from breathwise.device.publishing.uplink import Uplink
 from breathwise.device.system.host import Clock
-from breathwise.storage.outbox import backlog
 from tests.support.waiting import PATIENCE_S
 
 CLOCK_JUMP_S = 36_000
-# So that an outage of a second reaches SQLite, and not only the tail.
-MAX_IN_TAIL = 2
 
 _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload([__name__, "breathwise.device.daemon", "onnxruntime"])
@@ -61,7 +58,7 @@ def _run(arguments, log_path, produced):
         send_reading(uplink, reading)
         produced.n_readings = reading.seq
 
-    Uplink.send_reading, backlog.MAX_IN_TAIL = tapped, MAX_IN_TAIL
+    Uplink.send_reading = tapped
     time.time = lambda: real_time() + sum(jumps)
     Clock.unix_s = staticmethod(time.time)
     signal.signal(signal.SIGUSR1, lambda *_: jumps.append(CLOCK_JUMP_S))
