@@ -1,12 +1,12 @@
 PYTHON ?= python3
 # `make test EXTRAS=dev,keras` also tests the Keras assistant, which brings TensorFlow.
 EXTRAS ?= dev
-LOWEST_EXTRAS ?= train cluster files demo dashboard
+LOWEST_EXTRAS ?= train cluster files demo dashboard esphome
 
 comma := ,
 TEST_STAMP := .venv/installed-$(subst $(comma),-,$(EXTRAS))
 
-.PHONY: demo test test-firmware test-home-assistant test-lowest lint clean
+.PHONY: demo example-node test test-container test-esphome test-firmware test-home-assistant test-lowest lint clean
 
 demo: .venv-demo/installed
 	@.venv-demo/bin/breathwise demo $(DEMO_FLAGS)
@@ -25,17 +25,37 @@ lint: $(TEST_STAMP)
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
-# ESPHome needs Python 3.12 or later. The file is checked beside throwaway secrets.
+# The file is checked beside throwaway secrets.
 test-firmware: .venv-esphome/installed
 	cp firmware/esphome/mr60bha2-kit.yaml .venv-esphome/
-	printf '%s\n' 'wifi_ssid: example' 'wifi_password: example-password' 'breathwise_ip: 192.0.2.1' \
+	printf '%s\n' 'wifi_ssid: example' 'wifi_password: example-password' \
 		"radar_api_key: $$(head -c 32 /dev/urandom | base64)" > .venv-esphome/secrets.yaml
 	.venv-esphome/bin/esphome config .venv-esphome/mr60bha2-kit.yaml
 
+# ESPHome's own server listens on every address, so it gets a network of its own, with buffers as small as an ESP32's.
+test-esphome: $(TEST_STAMP) .venv-esphome/installed
+	BREATHWISE_ESPHOME=$(CURDIR)/.venv-esphome/bin/esphome unshare --map-root-user --net sh -c \
+		'ip link set lo up && echo 4096 4096 4096 > /proc/sys/net/ipv4/tcp_wmem && .venv/bin/pytest tests/esphome $(PYTEST_FLAGS)'
+
+# ESPHome needs Python 3.12 or later, which micromamba can fetch where it is missing.
 .venv-esphome/installed:
-	$(PYTHON) -m venv .venv-esphome
-	.venv-esphome/bin/pip install --quiet --no-compile 'esphome>=2026.10'
+	rm -rf .venv-esphome
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 12))' && $(PYTHON) -m venv .venv-esphome || \
+		micromamba create --yes --quiet --prefix $(CURDIR)/.venv-esphome --channel conda-forge python=3.12 pip
+	.venv-esphome/bin/python -m pip install --quiet --no-compile 'esphome>=2026.10'
 	touch $@
+
+# The starter, exported and run without Python. The package's install script only fetches GPU libraries.
+example-node: $(TEST_STAMP)
+	.venv/bin/breathwise export starter -o examples/node/starter.onnx
+	.venv/bin/breathwise export starter -o examples/node/starter.json
+	cd examples/node && npm install --ignore-scripts --no-package-lock --no-audit --no-fund && \
+		node predict.mjs starter.onnx starter.json '{"unevenness_rel": 1, "rate_mean_rel": 1}' \
+			'{"unevenness_rel": 2.4, "rate_mean_rel": 1.2}' '{}'
+
+# Run it as root, with buildah, debootstrap and docker-compose. It needs no Docker engine and pulls no image.
+test-container: $(TEST_STAMP)
+	BREATHWISE_TEST_CONTAINER=1 .venv/bin/pytest --capture=no tests/container/test_image.py $(PYTEST_FLAGS)
 
 test-home-assistant: $(TEST_STAMP) .venv-home-assistant/installed
 	BREATHWISE_HOME_ASSISTANT_PYTHON=$(CURDIR)/.venv-home-assistant/bin/python \

@@ -1,15 +1,13 @@
-"""Rows a day in a real Home Assistant's recorder, for this code and the last release, on real recordings.
+"""Rows a day in a real Home Assistant's recorder, on real recordings.
 
 It needs the Home Assistant that `make test-home-assistant` installs, and that target's environment variable.
 """
 
-import sys
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.common import data_folder, print_table
-from benchmarks.released import released_environment
 from tests.support.broker import Broker
 from tests.support.home_assistant import RealHomeAssistant
 from tests.support.processes import daemon, emulator
@@ -25,15 +23,13 @@ READINGS_A_DAY = 17_280
 SPEED = 30
 
 
-def rows_a_day(home, broker, folder, recording, **launch):
+def rows_a_day(home, broker, folder, recording):
     """Of states and of statistics, from the first rate to the end of the recording."""
     device = folder.name
     with ExitStack() as stack:
         heard = stack.enter_context(Subscriber(broker))
         radar = stack.enter_context(emulator(folder / "radar", "--from", recording, speed=SPEED))
-        stack.enter_context(
-            daemon(folder / "radar", broker, folder, "--model", "starter", device=device, **launch)
-        )
+        stack.enter_context(daemon(folder / "radar", broker, folder, "--model", "starter", device=device))
 
         def count():
             return sum(home.recorder_rows(device).values()), len(heard.heard("reading", device))
@@ -47,7 +43,6 @@ def rows_a_day(home, broker, folder, recording, **launch):
 
 
 def main():
-    released = {"launcher": [sys.executable, "-P", "-m", "breathwise"], "env": released_environment()}
     rows = []
     with (
         TemporaryDirectory() as root,
@@ -55,11 +50,9 @@ def main():
         RealHomeAssistant(Path(root), broker) as home,
     ):
         for index, (title, name) in enumerate(RECORDINGS.items()):
-            rows.append([title])
-            for code, launch in (("released", released), ("current", {})):
-                (folder := Path(root, f"{code}{index}")).mkdir()
-                rows[-1].append(rows_a_day(home, broker, folder, data_folder() / name, **launch))
-    print_table(["Recording", "0.1.0: states + statistics", "Now: states + statistics"], rows)
+            (folder := Path(root, f"desk{index}")).mkdir()
+            rows.append([title, rows_a_day(home, broker, folder, data_folder() / name)])
+    print_table(["Recording", "States + statistics"], rows)
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ class LabelBook:
         def ask(command: ListLabels | Relabel) -> dict[str, Any]:
             if isinstance(command, ListLabels):
                 return catalogue.labels(command, limit=sys.maxsize).model_dump()
-            return catalogue.relabel(command, time.time())[0].model_dump()
+            return catalogue.relabel(command, time.time()).model_dump()
 
         book = cls(ask, person)
         if session and (logged := book.between(None, None).logged):

@@ -7,11 +7,12 @@ import click
 
 from breathwise import __version__
 from breathwise.errors import InputError, install_advice
+from breathwise.terminal_text import printable
 
 COMMANDS = (
-    "demo", "probe", "emulate", "run", "analyze", "watch", "history", "dashboard",
-    "label", "labels", "guide", "sessions", "train", "retrain", "evaluate", "explain", "deploy", "service",
-    "backup", "restore",
+    "demo", "probe", "emulate", "run", "check", "analyze", "watch", "breathe", "history", "dashboard",
+    "label", "labels", "guide", "sessions", "train", "retrain", "evaluate", "explain", "export", "deploy",
+    "service", "backup", "restore", "forget", "app",
 )  # fmt: skip
 
 EXTRA_BY_MODULE = {
@@ -22,11 +23,16 @@ EXTRA_BY_MODULE = {
     **dict.fromkeys(("dask", "distributed"), "cluster"),
     "amqtt": "demo",
     "aiohttp": "dashboard",
+    "aioesphomeapi": "esphome",
 }
 
 
 class Refusal(click.ClickException):
     exit_code = 2
+
+    def format_message(self) -> str:
+        """A message may quote a name from a file, whose escape characters must not reach the terminal."""
+        return "\n".join(printable(line) for line in self.message.split("\n"))
 
 
 class Commands(click.Group):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @click.option("--last", "last_s", type=Duration(), help="Label a span that has passed, such as 5m.")
 @click.option("--ago", "ago_s", type=Duration(), default="0s", help="How long ago that span ended.")
 @click.option("--stop", is_flag=True, help="End the label that is being recorded.")
-@click.option("--undo", is_flag=True, help="Take back the current person's last change of labels.")
+@click.option("--undo", is_flag=True, help="Take back a person's last change: labels, baseline or model.")
 @click.option("--redo", is_flag=True, help="Make again what --undo took back.")
 @click.option(
     "--wrong", is_flag=True, help="The state is wrong: label its episode with LABEL, or the other class."
@@ -63,11 +63,11 @@ def label(
         raise click.UsageError("--last goes with a LABEL or --baseline")
     if ago_s and (name is None or last_s is None):
         raise click.UsageError("--ago goes with a LABEL and --last")
-    if person and (undo or redo or wrong or baseline):
+    if person and (wrong or baseline):
         raise click.UsageError("that acts on the current person; leave out --person")
     command: commands.Command
     if undo or redo:
-        command = (commands.Undo if undo else commands.Redo).new()
+        command = (commands.Undo if undo else commands.Redo).new(person=person)
     elif baseline:
         command = commands.MarkBaseline.new(**({} if last_s is None else {"last_s": last_s}))
     elif wrong:

@@ -1,20 +1,25 @@
-"""Follows whoever is in front of the radar: their measurements, their baseline, and pauses."""
+"""Follows whoever is in front of the radar: their readings, their baseline, and pauses."""
 
 from collections import deque
 from dataclasses import dataclass, replace
 
+from breathwise.device.part import DevicePart, HealthFields
 from breathwise.device.recorder import Recorder
 from breathwise.device.system.host import Clock
 from breathwise.device.timeline import Timeline
 from breathwise.features import Baseline, FeatureSettings, Measurement, Pipeline
 from breathwise.messages.commands import MAX_BASELINE_S
+from breathwise.messages.names import is_same_person
 from breathwise.readings.maker import ReadingMaker
+from breathwise.sensor.live.radar import Radar
 from breathwise.sensor.samples import Samples
+from breathwise.storage.changes import BaselineFields, Swap
 from breathwise.storage.labels.labeller import Moment
 
 
 @dataclass
-class Follower:
+class Follower(DevicePart):
+    radar: Radar
     settings: FeatureSettings
     maker: ReadingMaker
     recorder: Recorder
@@ -26,7 +31,6 @@ class Follower:
     def __post_init__(self) -> None:
         self.pipeline = Pipeline(self.settings)
         self._recent: deque[Measurement] = deque(maxlen=round(MAX_BASELINE_S / self.settings.step_s))
-        self._measured_until_s = 0.0
         # Gives the readings that are due before the first sample has started the run's time.
         self._prelude = Pipeline(self.settings)
         self._prelude.advance(0.0)
@@ -55,10 +59,20 @@ class Follower:
         self._recent.clear()
         self.maker.begin_afresh()
         self.recorder.begin_session(person)
-        if baseline:
-            self.recorder.note_baseline(baseline, self._measured_until_s)
 
-    def step(self, samples: Samples, *, is_lost: bool) -> list[Measurement]:
+    def health(self) -> HealthFields:
+        return {
+            "device": self.maker.device,
+            "run": self.maker.run,
+            "step_s": self.settings.step_s,
+            "sensor": self.radar.details(),
+            "counters": self.radar.counters() | {"readings": self.maker.n_made},
+            "problems": self.radar.problems(),
+        }
+
+    def step(self) -> list[Measurement]:
+        """Read the radar, and give the measurements that have become due."""
+        samples, is_lost = self.radar.read(), "radar" in self.radar.problems()
         samples = self.timeline.place(samples, self.clock.now_s(), is_lost=is_lost)
         if not self.timeline.has_started:
             return [replace(each, t_s=0.0) for each in self._prelude.advance(self.timeline.t_s)]
@@ -67,19 +81,31 @@ class Follower:
         measurements = self.pipeline.push(samples) + self.pipeline.advance(self.t_s)
         for measurement in measurements:
             self._recent.append(measurement)
-            self._measured_until_s = measurement.t_s
+            self.recorder.note(measurement)
             if measurement.new_baseline:
-                self.recorder.note_baseline(measurement.new_baseline, measurement.t_s)
                 self.recorder.remember(self.person, measurement.new_baseline)
         self.recorder.add(samples, self.timeline)
         return measurements
 
-    async def mark_baseline(self, start_s: float, end_s: float) -> float:
-        """Put a span's breathing in force as rest, and keep it for a named person. Gives the seconds used."""
-        settings = self.settings
+    async def mark_baseline(self, start_s: float, end_s: float) -> tuple[Swap[BaselineFields], float]:
+        """Put a span's breathing in force as rest. Gives the baselines, and the seconds that were used."""
+        settings, before = self.settings, self.pipeline.baseline
         inside = [each for each in self._recent if start_s + settings.feature_window_s <= each.t_s <= end_s]
-        self.pipeline.baseline = self.pipeline.baseline_from(inside)
-        self.recorder.note_baseline(self.pipeline.baseline, self._measured_until_s)
-        await self.recorder.remember(self.person, self.pipeline.baseline)
+        marked = self.pipeline.baseline_from(inside)
+        await self._set_baseline(self.person, marked)
         n_used = sum(each.depth is not None for each in inside)
-        return settings.feature_window_s + (n_used - 1) * settings.step_s
+        swap = Swap[BaselineFields](before=before and before.model_dump(), after=marked.model_dump())
+        return swap, settings.feature_window_s + (n_used - 1) * settings.step_s
+
+    async def put_back_baseline(self, person: str | None, stored: BaselineFields) -> None:
+        await self._set_baseline(person, None if stored is None else Baseline.from_stored(stored, "undo"))
+
+    async def _set_baseline(self, person: str | None, baseline: Baseline | None) -> None:
+        """It is in force first, so that no baseline which is learnt meanwhile is stored over it."""
+        before, is_current = self.pipeline.baseline, is_same_person(person, self.person)
+        self.pipeline.baseline = baseline if is_current else before
+        try:
+            await self.recorder.remember(person, baseline)
+        except OSError:
+            self.pipeline.baseline = before
+            raise

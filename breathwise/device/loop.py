@@ -6,28 +6,28 @@ from datetime import UTC, datetime
 
 from breathwise.device.commands.deployment import Deployment
 from breathwise.device.commands.dispatcher import Dispatcher
-from breathwise.device.commands.guide import Guide
+from breathwise.device.commands.guide import Guiding
 from breathwise.device.commands.inbox import Inbox
+from breathwise.device.commands.journal import Journal
 from breathwise.device.commands.labelling import Labelling
-from breathwise.device.commands.seat import Seat
+from breathwise.device.commands.person import CurrentPerson
+from breathwise.device.commands.undoing import Undoing
 from breathwise.device.config import DaemonConfig
 from breathwise.device.disk import Disk
+from breathwise.device.folder_watcher import FolderWatcher
 from breathwise.device.follower import Follower
 from breathwise.device.model_store import ModelStore
-from breathwise.device.neighbours import Neighbours
+from breathwise.device.part import DevicePart
 from breathwise.device.publishing.diagnostics import DiagnosticsFeed
-from breathwise.device.publishing.events import EventSink
-from breathwise.device.publishing.health import HealthReporter
+from breathwise.device.publishing.events import EventPublisher, ReadingPublisher
+from breathwise.device.publishing.health import AliveFile, HealthReporter
 from breathwise.device.publishing.history import HistoryKeeper
 from breathwise.device.publishing.home_assistant.sink import HomeAssistant
 from breathwise.device.publishing.notices import Notices
-from breathwise.device.publishing.sinks import BrokerSink, Sink
 from breathwise.device.publishing.uplink import Uplink
 from breathwise.device.recorder import Recorder
 from breathwise.device.system.host import Clock
 from breathwise.device.timeline import SILENCE_S, Timeline
-from breathwise.messages import commands
-from breathwise.messages.history import AskHistory
 from breathwise.messages.names import is_same_person
 from breathwise.messages.part import Report
 from breathwise.readings.maker import RUN_ID_LENGTH, ReadingMaker
@@ -41,7 +41,7 @@ log = logging.getLogger(__name__)
 
 
 class Loop:
-    """The radar, the clock, the broker and the disk's worker are passed in; the rest is made here."""
+    """The radar, the clock, the broker and the disk's worker are passed in; the parts are made here."""
 
     def __init__(
         self, config: DaemonConfig, radar: Radar, clock: Clock, uplink: Uplink, inbox: Inbox, disk: Disk
@@ -50,80 +50,81 @@ class Loop:
         folder, notices, publish = DataFolder(config.data_dir), Notices(clock), self._publish
         self._state = state = _recover_state(config, folder, notices)
         self._home_assistant = HomeAssistant(config, state.announced_components, uplink.send)
+        self._readings = ReadingPublisher(uplink)
         self.store = store = ModelStore(config, folder, state, disk)
         settings, run = store.settings, secrets.token_hex(RUN_ID_LENGTH // 2)
 
         self._recorder = recorder = Recorder(config, settings, radar.details, clock, disk)
         maker = ReadingMaker(config.device_id, run, settings.step_s, config.event_hold_s)
         timeline = Timeline(clock.now_s(), STALL_S if is_bridge(config.port) else SILENCE_S)
-        self.follower = follower = Follower(settings, maker, recorder, timeline, clock)
+        self.follower = follower = Follower(radar, settings, maker, recorder, timeline, clock)
         met = People(folder).meet(state.person)
         follower.restart(met.person, met.baseline, paused=state.paused)
         if met.mishap:
             notices.add(met.mishap, met.person)
 
-        self._dispatcher = dispatcher = Dispatcher(inbox, publish, self._settle, state, folder, clock, disk)
-        schedule = dispatcher.schedule
-        history = HistoryKeeper(config, disk, clock, settings.step_s, lambda today: publish("today", today))
-        diagnostics = DiagnosticsFeed(config.device_id, uplink, clock, follower, store)
-        self._neighbours = neighbours = Neighbours(folder, store, notices, schedule, clock, disk)
-        guide = Guide(follower, recorder, state, notices, schedule, publish, self._has_connected, clock)
-        seat = Seat(
-            follower, recorder, guide, state, notices, uplink.problems, [history.save, neighbours.hurry]
+        dispatcher = Dispatcher(
+            inbox, publish, self._settle, state, folder, clock, lambda: follower.t_s, disk
         )
-        labelling = Labelling(follower, recorder, seat, guide, store, notices, schedule)
-        deployment = Deployment(config, store, run)
-        problems = [radar.problems, uplink.problems, history.problems, store.problems]
-        self._health = health = HealthReporter(
-            config,
-            radar,
-            clock,
-            uplink,
-            inbox,
+        schedule = dispatcher.schedule
+        journal = Journal(folder.database, state, clock, disk)
+        history = HistoryKeeper(config, disk, clock, settings.step_s, lambda today: publish("today", today))
+        watcher = FolderWatcher(config, store, notices, schedule, clock, disk, forget=self._forget)
+        deployment = Deployment(config, store, journal, run)
+        watcher.on_install = deployment.note_retrained
+        guiding = Guiding(follower, recorder, journal, state, notices, schedule, publish, self._has_connected)
+        person = CurrentPerson(
             follower,
             recorder,
-            store,
-            neighbours,
+            guiding,
+            journal,
+            state,
             notices,
-            problems,
-            publish,
+            self._has_twin,
+            [history.save, watcher.hurry],
         )
-
-        dispatcher.handlers = {
-            commands.SetLabel: labelling.label,
-            commands.Relabel: labelling.relabel,
-            commands.MarkWrong: labelling.mark_wrong,
-            commands.Undo: labelling.undo,
-            commands.Redo: labelling.undo,
-            commands.ListLabels: recorder.list_labels,
-            commands.SetPerson: seat.set_person,
-            commands.MarkBaseline: seat.mark_baseline,
-            commands.Pause: seat.pause,
-            commands.Resume: seat.pause,
-            commands.Guide: seat.start_or_stop_guide,
-            commands.Deploy: deployment.deploy,
-            commands.RollBack: deployment.roll_back,
-            commands.Revert: deployment.revert,
-            commands.Retrain: neighbours.retrain,
-            commands.AskClock: dispatcher.tell_clock,
-            commands.AskDiagnostics: diagnostics.renew,
-            AskHistory: history.answer,
-        }
-        self._sinks: list[Sink] = [
-            self._home_assistant,  # first, since the first reading at the broker makes the device online
-            BrokerSink(uplink),
-            EventSink(publish),
+        # Home Assistant is first, since the first reading at the broker makes the device online.
+        # The dispatcher finishes what the others schedule as they close, and then the session is closed.
+        self._parts: list[DevicePart] = [
+            self._home_assistant,
+            self._readings,
+            EventPublisher(publish),
+            DiagnosticsFeed(
+                config.topics.of(config.device_id, "diagnostics"), uplink, clock, follower, store
+            ),
+            AliveFile(config.alive_file, clock),
             history,
-            diagnostics,
-            guide,
-            labelling,
+            follower,
+            notices,
+            journal,
+            person,
+            guiding,
+            Labelling(
+                config.labels,
+                follower,
+                recorder,
+                person,
+                guiding,
+                journal,
+                store,
+                history,
+                notices,
+                schedule,
+                disk,
+            ),
+            Undoing(journal, follower, recorder, person, guiding, store, history),
+            deployment,
+            watcher,
+            dispatcher,
+            recorder,
         ]
-        self._ticks = [guide.tick, neighbours.tick, dispatcher.tick, diagnostics.tick, health.tick]
-        health.publish()
+        dispatcher.serve(self._parts)
+        self._health = HealthReporter([store.health, *(part.health for part in self._parts)], clock, publish)
+        self._health.publish()
 
     def turn(self) -> None:
         follower = self.follower
-        for measurement in follower.step(self._radar.read(), is_lost="radar" in self._radar.problems()):
+        for measurement in follower.step():
             reading = follower.maker.make(
                 measurement,
                 self.store.models_for(follower.person),
@@ -133,27 +134,33 @@ class Loop:
                 module=self._radar.module(),
                 paused=follower.is_paused,
             )
-            for sink in self._sinks:
-                sink.take(reading)
-        for tick in self._ticks:
-            tick()
+            for part in self._parts:
+                part.take(reading)
+        for part in self._parts:
+            part.tick()
+        self._health.tick()
 
     def close(self) -> None:
-        self._neighbours.close()
-        for sink in self._sinks:
-            sink.close()
-        self._dispatcher.finish()
-        self._recorder.close()
+        for part in self._parts:
+            part.close()
 
     def _publish(self, leaf: str, report: Report, *, retain: bool = False) -> None:
         self._home_assistant.show(report)
         self._uplink.report(leaf, report, retain=retain)
 
     def _has_connected(self) -> bool:
-        return self._uplink.counters()["broker_connections"] > 0
+        return bool(self._readings.health()["counters"]["broker_connections"])
+
+    def _has_twin(self) -> bool:
+        return "duplicate_id" in self._readings.health()["problems"]
+
+    def _forget(self, person_id: str | None) -> None:
+        for part in self._parts:
+            part.forget(person_id)
+        self._health.publish()
 
     def _settle(self, is_after_command: bool) -> None:
-        """Bring `health` and the state up to date with what an errand has changed."""
+        """Bring `health` and the state up to date with what a task has changed."""
         self._state.running_labels = self._recorder.running
         self._health.publish(only_news=not is_after_command)
 

@@ -39,6 +39,13 @@ class DevicePart:
         """The fields of `Health` that this part knows. All parts' `counters` and `problems` are merged."""
         return {}
 
+    def forget(self, person_id: str | None) -> None:
+        """Another program is deleting data; this is called before it does and after.
+
+        Hand what waits in memory to the disk, and drop whatever names that person. None stands for a span
+        of time, or for the unnamed person.
+        """
+
     def close(self) -> None:
         """The daemon is stopping; the disk and the uplink still take work."""
 

@@ -56,6 +56,12 @@ class Command(BaseModel):
         except ValidationError as error:
             raise InputError(describe_invalid(error)) from error
 
+    def asks_the_same_as(self, other: "Command") -> bool:
+        envelope = {"id", "deadline_s"}
+        return self.name == other.name and self.model_dump(exclude=envelope) == other.model_dump(
+            exclude=envelope
+        )
+
     def to_bytes(self) -> bytes:
         """Only the fields that were given, which are also those that a signature covers."""
         return self.model_dump_json(exclude_unset=True).encode()
@@ -83,21 +89,24 @@ class SetLabel(Command):
         return self
 
 
-class Undo(Command):
+class JournalCommand(Command):
+    is_stepwise = True
+    change: int | None = Field(default=None, ge=1, lt=2**63)
+    """Its id. Null for the newest change that someone asked for in the data of `person`."""
+    person: Name | None = None
+    """Null for the current person."""
+
+
+class Undo(JournalCommand):
     """Take back a change, also one from before a restart."""
 
     name = "undo"
-    is_stepwise = True
-    change: int | None = Field(default=None, ge=1, lt=2**63)
-    """Its id. Null for the newest change that someone asked for in the current person's data."""
 
 
-class Redo(Command):
+class Redo(JournalCommand):
     """Make again what `undo` took back."""
 
     name = "redo"
-    is_stepwise = True
-    change: int | None = Field(default=None, ge=1, lt=2**63)
 
 
 class ClockSpan(Command):

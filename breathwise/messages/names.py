@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Annotated
 
 from pydantic import AfterValidator, StringConstraints
@@ -19,9 +20,18 @@ def person_key(name: str) -> str:
     return " ".join(_INVISIBLE.sub("", folded).split())
 
 
+def is_same_name(one: str, other: str) -> bool:
+    """Tasks and labels are compared as people are, so `Stressed` is `stressed`."""
+    return person_key(one) == person_key(other)
+
+
+def known_spelling(name: str, known: Iterable[str]) -> str:
+    return next((each for each in known if is_same_name(each, name)), name)
+
+
 def is_same_person(one: str | None, other: str | None) -> bool:
     """None, for nobody in particular, is only itself."""
-    return one is other if one is None or other is None else person_key(one) == person_key(other)
+    return one is other if one is None or other is None else is_same_name(one, other)
 
 
 def _printable(name: str) -> str:

@@ -1,5 +1,6 @@
 """A guided protocol: timed blocks, each with a prompt, and perhaps labels, a pace or a question."""
 
+import re
 import tomllib
 from itertools import groupby
 from pathlib import Path
@@ -56,6 +57,10 @@ class Protocol(BaseModel):
     blocks: list[Block] = Field(min_length=1, max_length=100)
 
     @property
+    def stores_anything(self) -> bool:
+        return any(block.labels or block.rating or block.baseline for block in self.blocks)
+
+    @property
     def is_counterbalanced(self) -> bool:
         return any(block.condition for block in self.blocks)
 
@@ -78,6 +83,19 @@ def balanced_order(n_conditions: int, participant: int) -> list[int]:
     row = [(condition + shift) % n_conditions for condition in first_row]
     is_mirrored = n_conditions % 2 == 1 and n_squares % 2 == 1
     return row[::-1] if is_mirrored else row
+
+
+def participant_number(person: str | None) -> int:
+    """The number that ends a name such as p07, else 1."""
+    digits = re.search(r"\d+$", person or "")
+    return int(digits[0]) if digits else 1
+
+
+def built_in_protocol(name: str) -> Protocol:
+    """Never reads a path, since a command must not make the device open its own files."""
+    if name not in BUILT_IN:
+        raise InputError(f"this device knows the protocols {', '.join(BUILT_IN)}")
+    return load_protocol(name)
 
 
 def load_protocol(name_or_path: str) -> Protocol:

@@ -1,5 +1,7 @@
 """What a command did: the `result` of its `ack`."""
 
+from typing import Self
+
 from breathwise.messages.part import Part
 
 
@@ -23,6 +25,10 @@ class Done(Part):
     """What happened, in a sentence for whoever asked."""
     change: ChangeNote | None = None
     """The change that was made, undone or redone."""
+
+    @classmethod
+    def of(cls, *sentences: str) -> Self:
+        return cls(summary=" ".join(filter(None, sentences)))
 
 
 class ModelInForce(Done):

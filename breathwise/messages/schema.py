@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic.json_schema import models_json_schema
 
+from breathwise.messages.commands import COMMANDS
 from breathwise.messages.history import Today
-from breathwise.messages.registry import COMMANDS
 from breathwise.messages.reports import Ack, Event, GuideProgress, Health, Reading
 from breathwise.messages.topics import COMMAND_PREFIX
 

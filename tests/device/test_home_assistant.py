@@ -10,8 +10,7 @@ import pytest
 from jinja2 import StrictUndefined
 from jinja2.sandbox import SandboxedEnvironment
 
-from breathwise.device.publishing.home_assistant.display import Display
-from breathwise.device.publishing.home_assistant.pacing import BURST, Paced
+from breathwise.device.publishing.home_assistant.display import BURST, Display, Paced
 from breathwise.device.publishing.home_assistant.spelling import entity_slug
 from breathwise.messages.reports import Health
 from tests.support.history import prediction, reading

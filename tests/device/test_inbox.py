@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 from breathwise import InputError
 from breathwise.device.commands.inbox import MAX_WAITING, Inbox
 from breathwise.device.system.host import Clock
-from breathwise.messages.commands import MAX_COMMAND_BYTES
+from breathwise.messages.commands import COMMANDS, MAX_COMMAND_BYTES
 from breathwise.messages.connection import Message
-from breathwise.messages.registry import COMMANDS
 
 FIELDS = sorted({field for kind in COMMANDS.values() for field in kind.model_fields})
 VALUES = st.none() | st.booleans() | st.floats() | st.text(max_size=3) | st.lists(st.integers(), max_size=1)

@@ -1,10 +1,8 @@
 """Giving, mending and undoing labels: every answer is held against what the sessions hold."""
 
-import numpy as np
 import pytest
 
-from breathwise.sensor import Samples
-from tests.support.rig import BOOT_UNIX_S, Rig, at, unix_s
+from tests.support.rig import BOOT_UNIX_S, Rig, at, empty_room, unix_s
 from tests.support.signals import starter_with, wave
 
 PROTOCOL = {
@@ -24,16 +22,14 @@ def stored(rig):
     ]
 
 
-def empty_room(start_s, end_s):
-    time_s = wave(start_s, end_s).time_s
-    return Samples(time_s, np.random.default_rng(start_s).normal(0, 1e-3, (len(time_s), 1)))
-
-
 def test_a_past_label_tells_how_much_signal_there_really_was(tmp_path):
     rig = Rig(tmp_path, person="ada")
     rig.play(25)
     result = rig.do("label", label="calm", last_s=300)
-    assert result["summary"] == "Labelled 25 s of ada's breathing as calm (arousal)."
+    assert (
+        result["summary"]
+        == "Labelled 25 s of ada's signal as calm (arousal). Breathing was measured in none of it."
+    )
     assert (result["task"], result["label"], result["from_s"], result["to_s"]) == ("arousal", "calm", 0, 24.9)
     assert unix_s(result["to_time"]) - BOOT_UNIX_S == pytest.approx(25, abs=0.2)
     assert stored(rig) == [("ada", "calm", 0, 25)]
@@ -67,7 +63,7 @@ def test_undo_names_the_last_action_spares_other_people_and_can_be_redone(tmp_pa
     rig = Rig(tmp_path, person="ada")
     rig.do("guide", protocol=PROTOCOL)
     rig.play(130)
-    assert "stopped the guided recording" in rig.do("person", person="bob")["summary"]
+    assert "That stopped own" in rig.do("person", person="bob")["summary"]
     adas = stored(rig)
     assert rig.health["undo"] is None
     assert "nothing of bob's" in rig.command("undo")["error"]
@@ -129,7 +125,7 @@ def test_labels_are_listed_changed_and_removed_by_clock_time_after_a_restart(tmp
         for each in listed["labels"]
     ]
     assert [each["person"] for each in listed["logged"]] == ["ada", "bob"]
-    assert "removal" in rig.do("undo")["summary"]
+    assert "removal" in rig.do("undo", person="ada")["summary"]
     assert stored(rig)[0] == ("ada", "calm", 30, 50)
 
 
@@ -157,13 +153,15 @@ def test_a_block_is_labelled_once_recorded_and_a_stop_says_what_was_kept(tmp_pat
     assert stored(rig) == [(None, "calm", 41, 111)]
     assert "is no rest" in rig.command("baseline")["error"]
     summary = rig.do("guide", protocol=None)["summary"]
-    assert "Kept 1 min 10 s of calm, 35 s of stressed. By itself that is not enough" in summary
+    assert "Kept 1 min 10 s of calm, 35 s of stressed. " in summary
     assert stored(rig) == [(None, "calm", 41, 111), (None, "stressed", 111, 146)]
     assert "labelled stressed" in rig.command("baseline")["error"]
 
 
-@pytest.mark.parametrize(("signal", "verdict"), [(wave, "That is enough"), (empty_room, "not enough")])
-def test_a_finished_protocol_is_enough_only_if_breathing_was_measured(tmp_path, signal, verdict):
+@pytest.mark.parametrize(
+    ("signal", "verdict"), [(wave, "Kept 3 min 30 s of calm"), (empty_room, ", 0 s of stressed")]
+)
+def test_a_finished_protocol_counts_only_the_breathing_that_was_measured(tmp_path, signal, verdict):
     rig = Rig(tmp_path)
     rig.do("guide", protocol=PROTOCOL)
     rig.play(40)

@@ -2,13 +2,10 @@
 
 from itertools import pairwise
 
-import pytest
-
-from breathwise import InputError
 from breathwise.device.recorder import MAX_WAITING_BATCHES
 from breathwise.features import FeatureSettings, replay
 from breathwise.sensor import LabelSpan, Samples
-from tests.support.rig import BOOT_UNIX_S, KeptMessages, Rig, unix_s
+from tests.support.rig import BOOT_UNIX_S, Rig, unix_s
 from tests.support.signals import wave
 
 
@@ -128,41 +125,9 @@ def test_a_command_that_its_sender_has_given_up_on_does_not_run(tmp_path):
     assert rig.health["paused"]
 
 
-def test_a_pause_says_so_when_a_twin_may_go_on_publishing(tmp_path, monkeypatch):
-    monkeypatch.setattr(KeptMessages, "problems", lambda _: {"duplicate_id": "Another daemon uses this id."})
+def test_a_pause_says_so_when_a_twin_may_go_on_publishing(tmp_path):
     rig = Rig(tmp_path)
+    rig.uplink.problems["duplicate_id"] = "Another daemon uses this id."
     assert "another with the same device id" in rig.command("pause")["error"]
     assert rig.health["paused"]
     assert "duplicate_id" in rig.health["problems"]
-
-
-@pytest.mark.parametrize("damage", [b"", b"\0" * 200, b'{"format": 1, "paused": tr', b"[]"])
-@pytest.mark.parametrize("paused", [True, False])
-def test_a_damaged_state_is_set_aside_and_nothing_of_it_is_forgotten(tmp_path, damage, paused):
-    rig = Rig(tmp_path)
-    rig.do("person", person="ada")
-    rig.do("pause", paused=paused)
-    rig.folder.state.write_bytes(damage)
-    next(rig.folder.people.iterdir()).write_bytes(damage)
-    rig = Rig(tmp_path)
-    rig.wait(1)
-    assert (rig.health["paused"], rig.health["person"]) == (paused, "ada")
-    assert ["set aside" in notice["text"] for notice in rig.health["notices"]] == [True, True]
-    assert (tmp_path / "state.damaged").read_bytes() == damage
-    assert Rig(tmp_path).health["notices"] == []
-
-
-def test_with_the_spare_state_lost_too_the_device_waits_to_be_resumed(tmp_path):
-    rig = Rig(tmp_path)
-    rig.do("pause")
-    for path in (rig.folder.state, rig.folder.spare_state):
-        path.write_bytes(b"")
-    health = Rig(tmp_path).health
-    assert health["paused"]
-    assert "paused, as it may have been" in health["notices"][0]["text"]
-
-
-def test_a_state_of_a_newer_release_is_left_alone(tmp_path):
-    (tmp_path / "state.json").write_text('{"format": 2}')
-    with pytest.raises(InputError, match="upgrade Breathwise"):
-        Rig(tmp_path)

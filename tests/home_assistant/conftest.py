@@ -28,6 +28,12 @@ def shared_home(tmp_path_factory, broker):
         episode_automation("episode", "sensor.breathwise_episode_arousal"),
         episode_automation("leaves", "sensor.leaves", absent_minutes=0.05),
         episode_automation("remembers", "sensor.remembers", memory="input_boolean.episode"),
+        episode_automation(
+            "offers",
+            "sensor.offers",
+            notify_action="notify.phone",
+            breathe_button="button.breathwise_offers_breathe",
+        ),
     ]
     folder = tmp_path_factory.mktemp("home")
     with RealHomeAssistant(folder, broker, automation=automations, input_boolean={"episode": {}}) as running:

@@ -34,6 +34,7 @@ class Core:
         self._hass = HomeAssistant(str(folder))
         self._changes = []
         self._events = []
+        self._notifications = []
 
     async def start(self, broker_port, http_port):
         hass = self._hass
@@ -52,6 +53,9 @@ class Core:
         await http.async_promote_pending()
         hass.bus.async_listen("state_changed", self._note_change)
         hass.bus.async_listen("test_action", callback(lambda event: self._events.append(event.data["did"])))
+        hass.services.async_register(
+            "notify", "phone", callback(lambda call: self._notifications.append(call.data))
+        )
         async_initialize_recorder(hass)
         for integration in INTEGRATIONS:
             assert await async_setup_component(hass, integration, config), integration
@@ -84,6 +88,12 @@ class Core:
 
     async def set_state(self, entity_id, state):
         self._hass.states.async_set(entity_id, state)
+
+    async def fire(self, event_type, data):
+        self._hass.bus.async_fire(event_type, data)
+
+    async def notifications(self):
+        return self._notifications
 
     async def repairs(self):
         return list(issue_registry.async_get(self._hass).issues)

@@ -40,3 +40,19 @@ def test_with_a_toggle_an_episode_outlasts_a_restart(home):
     home.ask("set_state", "sensor.remembers", "calm")
     home.wait_for("input_boolean.episode", "off")
     assert done_by(home, "remembers") == ["undo"]
+
+
+def test_it_offers_the_exercise_and_starts_it_only_if_they_accept(tmp_path, home, broker, subscriber, start):
+    start(emulator(tmp_path / "radar", "--state", "calm"))
+    start(daemon(tmp_path / "radar", broker, tmp_path / "data", device="offers"))
+    home.wait_for("sensor.breathwise_offers_breathing_rate")
+    home.ask("set_state", "sensor.offers", "stressed")
+    (notification,) = wait_until(lambda: home.ask("notifications"), "the offer")
+    home.ask("fire", "mobile_app_notification_action", {"action": "another"})
+    assert home.entity("button.breathwise_offers_breathe")["state"] == "unknown"
+    home.ask(
+        "fire", "mobile_app_notification_action", {"action": notification["data"]["actions"][0]["action"]}
+    )
+    assert wait_until(lambda: subscriber.heard("guide", "offers"), "the exercise")[0]["kind"] == "exercise"
+    home.ask("set_state", "sensor.offers", "calm")
+    wait_until(lambda: done_by(home, "offers") == ["do", "undo"], "the undoing")

@@ -10,7 +10,7 @@ from tests.support.waiting import wait_until
 ODD_TEXT = "x\"'}} {{ 7*7 }} \\ é"
 DAY_S = 86_400
 ENTITIES = {
-    "sensor": "breathing_rate status signal_quality arousal arousal_rule measured_today "
+    "sensor": "breathing_rate status level activity signal_quality arousal arousal_rule measured_today "
     "arousal_calm_today arousal_stressed_today resting_rate last_answer guided_recording radar "
     "session_logging model_for_arousal",
     "binary_sensor": "presence problem",
@@ -18,7 +18,7 @@ ENTITIES = {
     "select": "person label_for_arousal",
     "switch": "pause",
     "button": "mark_baseline arousal_was_wrong undo_label start_guided_recording_calm_stress "
-    "start_guided_recording_music stop_guided_recording retrain",
+    "start_guided_recording_music stop_guided_recording retrain breathe check_set_up",
 }
 
 
@@ -132,6 +132,14 @@ def test_every_control_acts(tmp_path, home, broker, subscriber, start):
         home.wait_for(named("sensor", "guided_recording"), lambda state: state.startswith("1 of "))
         press("stop_guided_recording")
         home.wait_for(named("sensor", "guided_recording"), lambda state: state.startswith("Stopped"))
+
+    for button, prompt in (
+        ("breathe", "Breathe in for 4 s, and out for 6 s."),
+        ("check_set_up", "Breathe in for 2.4 s, and out for 3.6 s."),
+    ):
+        press(button)
+        home.wait_for(named("sensor", "guided_recording"), prompt)
+        press("stop_guided_recording")
 
     for action, state, status in (("turn_on", "on", "paused"), ("turn_off", "off", "breathing")):
         assert act(action, named("switch", "pause"))["ok"]

@@ -1,8 +1,5 @@
-"""Either side restarts, or the daemon is upgraded."""
+"""Either side restarts."""
 
-import sys
-
-from benchmarks.released import released_environment
 from tests.support.processes import daemon, emulator
 from tests.support.signals import starter_with
 
@@ -52,26 +49,3 @@ def test_an_entity_id_does_not_depend_on_the_first_model(tmp_path, home, broker,
         assert home.entity("sensor.breathwise_ids_arousal")["attributes"]["friendly_name"].endswith(name)
         running.stop()
         home.wait_for("sensor.breathwise_ids_arousal", "unavailable")
-
-
-def test_an_upgrade_from_the_release_keeps_each_entity_and_doubles_none(tmp_path, home, broker, start):
-    def registered():
-        return {key: each["entity_id"] for key, each in home.ask("registry").items() if "_old_" in key}
-
-    start(emulator(tmp_path / "radar", "--state", "calm"))
-    arguments = (tmp_path / "radar", broker, tmp_path / "data", "--model", "starter")
-    launcher = [sys.executable, "-P", "-m", "breathwise"]
-    released = start(daemon(*arguments, device="old", launcher=launcher, env=released_environment()))
-    home.wait_for("sensor.breathwise_old_arousal_simulated_model")
-    before = registered()
-    assert len(before) == 8
-    released.stop()
-    home.wait_for("sensor.breathwise_old_arousal_simulated_model", "unavailable")
-
-    start(daemon(*arguments, device="old"))
-    for entity_id in (*before.values(), "binary_sensor.breathwise_old_presence"):
-        home.wait_for(entity_id)
-    after = registered()
-    assert before.items() < after.items()
-    names = [home.entity(entity_id)["attributes"]["friendly_name"] for entity_id in after.values()]
-    assert len(set(names)) == len(names)

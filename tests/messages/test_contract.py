@@ -11,7 +11,7 @@ from breathwise.messages.broker import BrokerSettings
 from breathwise.messages.fleet import deployment
 from breathwise.messages.protocol import load_protocol
 from breathwise.messages.schema import SCHEMA_PATH, build_schema
-from breathwise.messages.topics import topic
+from breathwise.messages.topics import Topics
 
 
 def test_the_shipped_schema_is_current_and_demands_every_key():
@@ -27,7 +27,7 @@ def test_the_shipped_schema_is_current_and_demands_every_key():
 @pytest.mark.parametrize("device", ["a/b", "+", "#", "", "a\nb", "x" * 65])
 def test_a_device_name_cannot_reach_other_topics(device):
     with pytest.raises(InputError, match="device"):
-        topic(device, "cmd/pause")
+        Topics().of(device, "cmd/pause")
 
 
 @pytest.mark.parametrize("url", ["localhost", "http://host", "mqtt://host:99999", "mqtt://ada:s3cret@host"])

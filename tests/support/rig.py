@@ -7,6 +7,8 @@ from concurrent.futures import Executor, Future
 from datetime import datetime
 from pathlib import Path
 
+import numpy as np
+
 from breathwise.device import DaemonConfig
 from breathwise.device.commands.inbox import Inbox
 from breathwise.device.disk import Disk
@@ -30,6 +32,11 @@ def at(t_s, boot_unix_s=BOOT_UNIX_S):
     return utc_text(boot_unix_s + t_s)
 
 
+def empty_room(start_s, end_s):
+    time_s = wave(start_s, end_s).time_s
+    return Samples(time_s, np.random.default_rng(start_s).normal(0, 1e-3, (len(time_s), 1)))
+
+
 class HandClock:
     def __init__(self, boot_unix_s):
         self.time_s, self.booted_unix_s, self.synced = 0.0, boot_unix_s, True
@@ -49,18 +56,21 @@ class HandClock:
 
 class HandRadar:
     def __init__(self):
-        self.waiting = deque()
+        self.waiting, self.faults = deque(), {}
 
     def read(self):
         return self.waiting.popleft() if self.waiting else Samples.empty()
 
     def details(self):
-        return {"simulated": True, "sample_rate_hz": 10}
+        return {"simulated": True, "sample_rate_hz": 10, "clock_speed": 1.0}
 
     def module(self):
         return None
 
-    counters = problems = staticmethod(dict)
+    def problems(self):
+        return self.faults
+
+    counters = staticmethod(dict)
 
 
 class HandWorker(Executor):
@@ -85,6 +95,7 @@ class HandWorker(Executor):
 
 class KeptMessages:
     def __init__(self, n_kept):
+        self.problems = {}
         self.by_leaf = defaultdict(lambda: deque(maxlen=n_kept))
 
     def send(self, *messages, standing=False):
@@ -97,10 +108,11 @@ class KeptMessages:
     def send_reading(self, reading):
         self.report("reading", reading)
 
-    def counters(self):
-        return {"broker_connections": 1}
+    def health(self):
+        return {"counters": {"broker_connections": 1}, "problems": self.problems}
 
-    problems = staticmethod(dict)
+    def forget(self, person_id):
+        """Nothing waits here to be sent."""
 
 
 class Rig:
@@ -109,8 +121,8 @@ class Rig:
         self.folder.create()
         config = DaemonConfig(**{"port": "none", "device_id": "desk", "data_dir": root, **settings})
         self.clock, self.radar, self.worker = HandClock(boot_unix_s), HandRadar(), HandWorker()
-        self.inbox, self._uplink = Inbox(self.clock), KeptMessages(n_kept)
-        self.loop = Loop(config, self.radar, self.clock, self._uplink, self.inbox, Disk(self.worker))
+        self.inbox, self.uplink = Inbox(self.clock), KeptMessages(n_kept)
+        self.loop = Loop(config, self.radar, self.clock, self.uplink, self.inbox, Disk(self.worker))
         self.sensor_s = 0
 
     def play(self, seconds, signal=wave, **options):
@@ -126,11 +138,15 @@ class Rig:
             self.loop.turn()
 
     def heard(self, leaf):
-        return [json.loads(payload) for payload in self._uplink.by_leaf[leaf]]
+        return [json.loads(payload) for payload in self.uplink.by_leaf[leaf]]
+
+    def newest(self, leaf):
+        payloads = self.uplink.by_leaf[leaf]
+        return json.loads(payloads[-1]) if payloads else None
 
     @property
     def health(self):
-        return json.loads(self._uplink.by_leaf["health"][-1])
+        return self.newest("health")
 
     def offer(self, name, payload):
         self.inbox.offer(Message(f"breathwise/desk/cmd/{name}", payload))
@@ -138,7 +154,7 @@ class Rig:
     def send(self, name, payload):
         self.offer(name, payload)
         self.loop.turn()
-        return json.loads(self._uplink.by_leaf["ack"][-1])
+        return json.loads(self.uplink.by_leaf["ack"][-1])
 
     def command(self, name, **fields):
         """Its acknowledgement."""

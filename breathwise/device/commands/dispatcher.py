@@ -5,16 +5,16 @@ import math
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 from breathwise.device.commands.inbox import Inbox, Request
 from breathwise.device.disk import Disk
-from breathwise.device.publishing.sinks import Publish
+from breathwise.device.part import DevicePart, Handler, HealthFields, Publish, obeys
 from breathwise.device.system.host import Clock
 from breathwise.errors import InputError
-from breathwise.messages.commands import AskClock, Command, Pause
+from breathwise.messages.commands import AskClock, Command, Pause, SignedCommand
 from breathwise.messages.part import Part
 from breathwise.messages.reports import Ack
 from breathwise.messages.results import DeviceClock
@@ -27,16 +27,25 @@ N_REMEMBERED_IDS = 1000
 FINISH_TIMEOUT_S = 10.0
 # What the network held back during a stall has all come in by then.
 BACKLOG_S = 1.0
+# The same command again so soon is a double press, whatever its id.
+DOUBLE_PRESS_S = 3.0
+N_KEPT_ANSWERS = 50
 TOO_LATE = "the command was not carried out, since it waited longer than its sender; send it again"
 
-Errand = Coroutine[None, None, None]
-Schedule = Callable[[Errand], None]
-Handlers = Mapping[type[Command], Callable[[Any], Awaitable[Part | None]]]
+Task = Coroutine[None, None, None]
+Schedule = Callable[[Task], None]
+
+
+class _Answered(NamedTuple):
+    command: Command
+    result: Part | None
+    clock_s: float
+    t_s: float
 
 
 @dataclass
-class Dispatcher:
-    """An errand answers a command, or is the daemon's own. One that awaits the disk holds up the next."""
+class Dispatcher(DevicePart):
+    """A task answers a command, or is the daemon's own. One that awaits the disk holds up the next."""
 
     inbox: Inbox
     publish: Publish
@@ -44,18 +53,30 @@ class Dispatcher:
     state: DeviceState
     folder: DataFolder
     clock: Clock
+    sample_time_s: Callable[[], float]
     disk: Disk
 
     def __post_init__(self) -> None:
-        self.handlers: Handlers = {}
+        self._handlers: dict[type[Command], Handler] = {}
+        self._answered: deque[_Answered] = deque(maxlen=N_KEPT_ANSWERS)
         self._saved: DeviceState | None = None
-        self._errands: deque[Errand] = deque()
+        self._tasks: deque[Task] = deque()
         self._last_tick_s = self.clock.now_s()
         self._stall_s = (-math.inf, -math.inf)
 
-    def schedule(self, errand: Errand) -> None:
-        self._errands.append(self._see_through(errand))
+    def serve(self, parts: Iterable[DevicePart]) -> None:
+        self._handlers = {kind: handler for part in parts for kind, handler in part.handlers().items()}
 
+    def health(self) -> HealthFields:
+        return {"counters": {"commands_dropped": self.inbox.n_dropped}}
+
+    def forget(self, person_id: str | None) -> None:
+        self._answered.clear()
+
+    def schedule(self, task: Task) -> None:
+        self._tasks.append(self._see_through(task))
+
+    @obeys(AskClock)
     async def tell_clock(self, _: AskClock) -> DeviceClock:
         return DeviceClock(clock_s=self.clock.now_s())
 
@@ -64,27 +85,27 @@ class Dispatcher:
         if now_s - self._last_tick_s > Command.patience_s:
             self._stall_s = self._last_tick_s, now_s + BACKLOG_S
         self._last_tick_s = now_s
-        while self._run_errands() and (request := self.inbox.take()):
-            self._errands.append(self._answer(request))
+        while self._run_tasks() and (request := self.inbox.take()):
+            self._tasks.append(self._answer(request))
 
-    def finish(self) -> None:
+    def close(self) -> None:
         deadline_s = time.monotonic() + FINISH_TIMEOUT_S
-        while not self._run_errands() and time.monotonic() < deadline_s:
+        while not self._run_tasks() and time.monotonic() < deadline_s:
             time.sleep(0.01)
 
-    def _run_errands(self) -> bool:
-        """Whether all are done."""
-        while self._errands:
+    def _run_tasks(self) -> bool:
+        """Run the tasks as far as they go, and tell whether all are done."""
+        while self._tasks:
             try:
-                self._errands[0].send(None)
+                self._tasks[0].send(None)
                 return False
             except StopIteration:
-                del self._errands[0]
+                del self._tasks[0]
         return True
 
-    async def _see_through(self, errand: Errand) -> None:
+    async def _see_through(self, task: Task) -> None:
         try:
-            await errand
+            await task
         except (InputError, sqlite3.Error, OSError) as failure:
             log.error("the data folder cannot be used: %s", failure)
         await self._save_state(is_after_command=False)
@@ -106,20 +127,35 @@ class Dispatcher:
     async def _obey(self, command: Command, arrived_s: float) -> Part | None:
         if command.is_question:
             # An open dashboard asks every few seconds, which is not worth a write to the SD card.
-            return await self.handlers[type(command)](command)
+            return await self._handlers[type(command)](command)
+        if repeated := self._repeated_by(command):
+            return repeated.result
         if command.id in self.state.handled_ids:
             raise InputError("a command with this id was handled already")
         await self._require_awaited(command, arrived_s)
         self.state.handled_ids = [*self.state.handled_ids, command.id][-N_REMEMBERED_IDS:]
         before = self.state.paused, self.state.person
         try:
-            return await self.handlers[type(command)](command)
+            result = await self._handlers[type(command)](command)
         finally:
-            if not await self._save_state(is_after_command=True) and before != (
-                self.state.paused,
-                self.state.person,
-            ):
-                raise InputError("done, but it holds only until a restart, since the disk refuses writes")
+            is_saved = await self._save_state(is_after_command=True)
+        if not is_saved and before != (self.state.paused, self.state.person):
+            raise InputError("done, but it holds only until a restart, since the disk refuses writes")
+        # A signed command is spent, and may hold a whole model.
+        if not isinstance(command, SignedCommand):
+            self._answered.append(_Answered(command, result, self.clock.now_s(), self.sample_time_s()))
+        return result
+
+    def _repeated_by(self, command: Command) -> _Answered | None:
+        """The earlier command of which this one is a second delivery or a double press."""
+        for earlier in self._answered:
+            # A replayed recording runs faster than the clock, so both must say that it was just now.
+            ago_s = max(self.clock.now_s() - earlier.clock_s, self.sample_time_s() - earlier.t_s)
+            is_just_before = earlier is self._answered[-1] and ago_s <= DOUBLE_PRESS_S
+            is_same_press = earlier.command.id == command.id or (is_just_before and not command.is_stepwise)
+            if is_same_press and command.asks_the_same_as(earlier.command):
+                return earlier
+        return None
 
     async def _require_awaited(self, command: Command, arrived_s: float) -> None:
         # Behind a slow disk it would act late. A pause acts at once, whatever the disk does.

@@ -9,10 +9,8 @@ from pydantic_core import from_json
 
 from breathwise.device.system.host import Clock
 from breathwise.errors import InputError, describe_invalid
-from breathwise.messages.commands import MAX_COMMAND_BYTES, Command, CommandId, Deploy
+from breathwise.messages.commands import COMMANDS, MAX_COMMAND_BYTES, Command, CommandId, Deploy
 from breathwise.messages.connection import Message
-from breathwise.messages.registry import COMMANDS
-from breathwise.messages.topics import COMMAND_PREFIX, address_of
 from breathwise.models import MAX_MODEL_BYTES
 
 log = logging.getLogger(__name__)
@@ -61,7 +59,7 @@ class Inbox:
         self._holds_large = False
 
     def offer(self, message: Message) -> None:
-        name = address_of(message.topic).leaf.removeprefix(COMMAND_PREFIX)
+        name = message.topic.rpartition("/")[2]
         refusal = self._refusal(name, message)
         payload = message.payload[:MAX_COMMAND_BYTES] if refusal else message.payload
         request = Request(name, payload, self._clock.now_s(), refusal)

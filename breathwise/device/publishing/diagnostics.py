@@ -4,20 +4,19 @@ from dataclasses import dataclass
 
 from breathwise.device.follower import Follower
 from breathwise.device.model_store import ModelStore
-from breathwise.device.publishing.sinks import Sink
+from breathwise.device.part import DevicePart, obeys
 from breathwise.device.publishing.uplink import Uplink
 from breathwise.device.system.host import Clock
 from breathwise.messages.commands import DIAGNOSTICS_LEASE_S, AskDiagnostics
 from breathwise.messages.connection import Message
 from breathwise.messages.reports import ConditionDegree, Diagnostics, Reading, RuleDegrees
-from breathwise.messages.topics import topic
 
 PERIOD_S = 0.5
 
 
 @dataclass
-class DiagnosticsFeed(Sink):
-    device: str
+class DiagnosticsFeed(DevicePart):
+    topic: str
     uplink: Uplink
     clock: Clock
     follower: Follower
@@ -28,6 +27,7 @@ class DiagnosticsFeed(Sink):
         self._reading: Reading | None = None
         self._models = self.store.models_for(None)
 
+    @obeys(AskDiagnostics)
     async def renew(self, _: AskDiagnostics) -> None:
         self._wanted_until_s = self.clock.now_s() + DIAGNOSTICS_LEASE_S
 
@@ -50,7 +50,7 @@ class DiagnosticsFeed(Sink):
                 average_breath=inside.average_breath,
                 rules=self._rule_degrees(),
             )
-            self.uplink.send(Message(topic(self.device, "diagnostics"), report.to_bytes(), qos=0))
+            self.uplink.send(Message(self.topic, report.to_bytes(), qos=0))
 
     def _rule_degrees(self) -> dict[str, RuleDegrees]:
         if self._reading is None:

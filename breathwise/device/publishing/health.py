@@ -1,116 +1,74 @@
-"""Publishes the device's health, each minute and on any change."""
+"""Publishes the device's health, each minute and on any change. Each part reports its own share."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from breathwise import __version__
-from breathwise.device.commands.inbox import Inbox
-from breathwise.device.config import DaemonConfig
-from breathwise.device.follower import Follower
-from breathwise.device.model_store import ModelStore
-from breathwise.device.neighbours import Neighbours
-from breathwise.device.publishing.notices import Notices
-from breathwise.device.publishing.sinks import Publish
-from breathwise.device.publishing.uplink import Uplink
-from breathwise.device.recorder import Recorder
+from breathwise.device.part import DevicePart, HealthFields, Publish
 from breathwise.device.system.host import Clock, peak_memory_mb
-from breathwise.messages.commands import DEFAULT_LABELS, USUAL_TASK
-from breathwise.messages.names import person_key
 from breathwise.messages.part import utc_text
-from breathwise.messages.protocol import BUILT_IN
-from breathwise.messages.reports import Health, LoadedModel
-from breathwise.sensor.live.radar import Radar
+from breathwise.messages.reports import Health
 
 PERIOD_S = 60.0
 CHECK_PERIOD_S = 0.5
+ALIVE_PERIOD_S = 10.0
+MERGED_FIELDS = ("counters", "problems")
 
 
-@dataclass
 class HealthReporter:
-    config: DaemonConfig
-    radar: Radar
-    clock: Clock
-    uplink: Uplink
-    inbox: Inbox
-    follower: Follower
-    recorder: Recorder
-    store: ModelStore
-    neighbours: Neighbours
-    notices: Notices
-    problems: Sequence[Callable[[], Mapping[str, str]]]
-    send: Publish
-
-    def __post_init__(self) -> None:
-        self._started_s = self._due_s = self._check_due_s = self.clock.now_s()
+    def __init__(self, sources: Sequence[Callable[[], HealthFields]], clock: Clock, publish: Publish) -> None:
+        self._sources = sources
+        self._clock = clock
+        self._publish = publish
+        self._started_s = self._due_s = self._check_due_s = clock.now_s()
         self._published: object = None
 
     def tick(self) -> None:
-        if (now_s := self.clock.now_s()) >= self._check_due_s:
+        if (now_s := self._clock.now_s()) >= self._check_due_s:
             self._check_due_s = now_s + CHECK_PERIOD_S
             self.publish(only_news=now_s < self._due_s)
 
     def publish(self, *, only_news: bool = False) -> None:
-        health = self._health()
+        health = self._gather()
         if (noteworthy := _noteworthy(health)) != self._published or not only_news:
-            self._published, self._due_s = noteworthy, self.clock.now_s() + PERIOD_S
-            self.send("health", health, retain=True)
+            self._published, self._due_s = noteworthy, self._clock.now_s() + PERIOD_S
+            self._publish("health", health, retain=True)
 
-    def _health(self) -> Health:
-        follower, recorder, store, survey = self.follower, self.recorder, self.store, self.neighbours.survey
-        person, labels = follower.person, recorder.labels
-        models = {task: store.describe(model) for task, model in store.models_for(person).items()}
-        spellings = {person_key(name): name for name in (*store.owners(), *survey.people, person) if name}
-        people = sorted(spellings.values())
+    def _gather(self) -> Health:
+        shares = [source() for source in self._sources]
+        fields = {name: value for share in shares for name, value in share.items()}
+        for name in MERGED_FIELDS:
+            fields[name] = {key: value for share in shares for key, value in share.get(name, {}).items()}
         return Health(
-            device=self.config.device_id,
-            run=follower.maker.run,
+            time=utc_text(self._clock.unix_s()),
             version=__version__,
-            uptime_s=round(self.clock.now_s() - self._started_s),
+            uptime_s=round(self._clock.now_s() - self._started_s),
             peak_memory_mb=round(peak_memory_mb(), 1),
-            step_s=store.settings.step_s,
-            sensor=self.radar.details(),
-            counters={
-                **self.radar.counters(),
-                **self.uplink.counters(),
-                "readings": follower.maker.n_made,
-                "samples_not_logged": recorder.n_samples_lost,
-                "commands_dropped": self.inbox.n_dropped,
-            },
-            models=models,
-            accepts_deployments=bool(self.config.trusted_keys),
-            paused=follower.is_paused,
-            logging=recorder.log_state if recorder.is_on else "off",
-            person=person,
-            people=people,
-            labels=recorder.running,
-            label_choices=self._label_choices(models, recorder.running),
-            protocols=list(BUILT_IN),
-            labels_since={task: utc_text(each.made_unix_s or 0) for task, each in labels.running.items()},
-            undo=labels.undo,
-            redo=labels.redo,
-            problems={kind: text for problems in self.problems for kind, text in problems().items()},
-            notices=self.notices.about(people),
-            general_models=store.describe_own(None),
-            people_models={name: own for name in people if (own := store.describe_own(name))},
-            retrainer=self.neighbours.retrainer,
-            retraining=survey.notes,
+            **fields,
         )
 
-    def _label_choices(self, models: dict[str, LoadedModel], running: dict[str, str]) -> dict[str, list[str]]:
-        """The configured labels, the models' classes, and whatever is being recorded."""
-        choices: dict[str, list[str]] = {}
-        for task, labels in (
-            *(self.config.labels or {USUAL_TASK: DEFAULT_LABELS}).items(),
-            *((task, model.classes) for task, model in models.items()),
-            *((task, [label]) for task, label in running.items()),
-        ):
-            choices[task] = list(dict.fromkeys([*choices.get(task, []), *labels]))
-        return choices
+
+class AliveFile(DevicePart):
+    """Touches a file for as long as the loop turns, which is what a container's health check looks at."""
+
+    def __init__(self, path: Path | None, clock: Clock) -> None:
+        self._path = path
+        self._clock = clock
+        self._due_s = clock.now_s()
+
+    def tick(self) -> None:
+        if self._path and self._clock.now_s() >= self._due_s:
+            self._due_s = self._clock.now_s() + ALIVE_PERIOD_S
+            # A file that cannot be touched fails the health check, which says enough.
+            with suppress(OSError):
+                self._path.touch()
 
 
 def _noteworthy(health: Health) -> object:
-    """All but the figures that creep."""
-    creeping: Any = {"uptime_s": True, "peak_memory_mb": True, "counters": True, "sensor": {"sample_rate_hz"}}
+    """The health without the figures that creep."""
+    creeping: Any = dict.fromkeys(("time", "uptime_s", "peak_memory_mb", "counters"), True)
+    creeping["sensor"] = {"sample_rate_hz"}
     has_rate = health.sensor["sample_rate_hz"] is not None
     return health.model_dump(exclude=creeping), has_rate, health.counters["broker_connections"]

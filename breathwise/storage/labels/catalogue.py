@@ -1,14 +1,15 @@
 """Finds signal and labels by clock time, in every session of a folder."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from breathwise.errors import InputError
 from breathwise.messages.commands import ClockSpan, ListLabels, Relabel
-from breathwise.messages.names import is_same_person, person_key
+from breathwise.messages.names import is_same_person, known_spelling, person_key
 from breathwise.messages.part import utc_text
 from breathwise.messages.results import Labelled, LabelList, LoggedSpan, StoredLabel
 from breathwise.sensor.samples import MAX_STEP_S
@@ -33,17 +34,18 @@ class _Outline(NamedTuple):
 
 
 class _Piece(NamedTuple):
-    """`kind` is the person, or the person, the task and the label."""
+    """A stretch of signal or of a label. `kind` is the person, or the person, the task and the label."""
 
     from_unix_s: float
     to_unix_s: float
     kind: tuple[str | None, ...]
     signal_s: float = 0.0
+    measured_s: float | None = None
     is_running: bool = False
 
 
 class Catalogue:
-    """It remembers which hours each session holds, so that a year of them is opened only once."""
+    """The sessions by clock time. It remembers the hours of each, so that a year is opened only once."""
 
     def __init__(self, session_paths: Callable[[], Iterable[Path]]) -> None:
         self._session_paths = session_paths
@@ -70,8 +72,7 @@ class Catalogue:
             labels=labels[-limit:], logged=spans[-limit:], is_whole=max(len(labels), len(spans)) <= limit
         )
 
-    def relabel(self, command: Relabel, made_unix_s: float) -> tuple[Labelled, list[Path]]:
-        """Also gives the sessions that it changed."""
+    def relabel(self, command: Relabel, made_unix_s: float) -> Labelled:
         targets = self._targets(command)
         if not targets:
             of = f"of {whose(command.person)} " if command.person or command.unnamed else ""
@@ -83,11 +84,10 @@ class Catalogue:
         people = {person and person_key(person): person or "an unnamed person" for _, person, _ in targets}
         if len(people) > 1:
             raise InputError(f"that span holds {' and '.join(people.values())}; say whose label it is")
-        painting.apply(Paint(command.task, command.label, made_unix_s), targets)
+        _require_one_signal(targets)
+        painting.apply(Paint(command.task, command.label, made_unix_s, command.is_correction), targets)
         wording = painting.REMOVED if command.label is None else painting.LABELLED
-        return painting.describe(command.task, command.label, targets, wording), [
-            each.path for each in targets
-        ]
+        return painting.describe(command.task, command.label, targets, wording)
 
     def _targets(self, span: ClockSpan) -> list[Target]:
         from_unix_s, to_unix_s = span.from_time.timestamp(), span.to_time.timestamp()
@@ -114,6 +114,28 @@ class Catalogue:
                     yield path
 
 
+def respelt(listed: LabelList, choices: Mapping[str, Sequence[str]]) -> LabelList:
+    """Give each task and label one spelling: that of the choices, else the first that was stored."""
+    known, labels = {task: list(spellings) for task, spellings in choices.items()}, []
+    for stored in listed.labels:
+        task = known_spelling(stored.task, known)
+        label = known_spelling(stored.label, known.setdefault(task, []))
+        if label not in known[task]:
+            known[task].append(label)
+        labels.append(stored.model_copy(update={"task": task, "label": label}))
+    return listed.model_copy(update={"labels": labels})
+
+
+def _require_one_signal(targets: list[Target]) -> None:
+    """After the clock was set back, one clock time can stand for several stretches of signal."""
+    spans_s = sorted((part.start_unix_s, part.end_unix_s) for target in targets for part in target.coverage)
+    if any(end_s - start_s > MAX_STEP_S for (_, end_s), (start_s, _) in pairwise(spans_s)):
+        raise InputError(
+            "several sessions hold that clock time, perhaps since the clock was set back; "
+            "name one with `breathwise labels --data-dir DIR --session ID`"
+        )
+
+
 def _outline(path: Path, changed_ns: int) -> _Outline:
     with open_session(path) as session:
         times_s = [unix_s for piece in session.coverage() for unix_s in piece[2:]]
@@ -128,11 +150,12 @@ def _labelled_pieces(session: SessionFile, person: str | None) -> Iterator[_Piec
             stroke = open_strokes.get(span.task)
             is_running = span.end_s == last_s and stroke is not None and stroke.label == span.label
             kind = (person, span.task, span.label)
-            yield _Piece(parts[0].start_unix_s, parts[-1].end_unix_s, kind, seconds_of(parts), is_running)
+            seconds = seconds_of(parts), painting.measured_seconds(session, parts)
+            yield _Piece(parts[0].start_unix_s, parts[-1].end_unix_s, kind, *seconds, is_running)
 
 
 def _joined(pieces: list[_Piece], max_gap_s: float) -> list[_Piece]:
-    """What goes on from one session into the next is one."""
+    """Join the pieces that go on from one session into the next."""
     whole: list[_Piece] = []
     newest: dict[tuple[str | None, ...], int] = {}
     for piece in sorted(pieces, key=lambda each: each[:2]):
@@ -140,7 +163,9 @@ def _joined(pieces: list[_Piece], max_gap_s: float) -> list[_Piece]:
         if index is not None and 0 <= piece.from_unix_s - whole[index].to_unix_s <= max_gap_s:
             last = whole[index]
             whole[index] = piece._replace(
-                from_unix_s=last.from_unix_s, signal_s=last.signal_s + piece.signal_s
+                from_unix_s=last.from_unix_s,
+                signal_s=last.signal_s + piece.signal_s,
+                measured_s=painting.total_seconds([last.measured_s, piece.measured_s]),
             )
         else:
             newest[piece.kind] = len(whole)
@@ -157,4 +182,5 @@ def _stored_label(piece: _Piece) -> StoredLabel:
         from_time=utc_text(piece.from_unix_s),
         to_time=None if piece.is_running else utc_text(piece.to_unix_s),
         labelled_s=round(piece.signal_s, 3),
+        measured_s=painting.total_seconds([piece.measured_s]),
     )

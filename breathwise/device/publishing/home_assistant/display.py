@@ -4,22 +4,51 @@ import json
 import math
 import operator
 from collections import Counter, defaultdict
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
-from breathwise.device.publishing.home_assistant.pacing import Paced
 from breathwise.messages.history import Today
 from breathwise.messages.names import is_same_person
 from breathwise.messages.reports import Health, Reading, TaskPrediction
+from breathwise.status import Status
 
 DISPLAY_LEAF = "display"
 RATE_LEAP_BPM = 3.0
 DISTANCE_LEAP_CM = 30.0
+LEVEL_LEAP = 20
 # Breathing is often lost for a moment while its owner stays.
 PRESENCE_LINGERS_S = 60.0
 # In periods. With the statistics, they leave a fifth of 10,000 rows a day for changes of state.
-PRESENCE_PACE = HEART_PACE = 2
+PRESENCE_PACE = HEART_PACE = LEVEL_PACE = ACTIVITY_PACE = 2
 DISTANCE_PACE = 4
 QUALITY_PACE = RULE_PACE = 10
+# How many changes may be made ahead of their time, to be paid for by a longer wait afterwards.
+BURST = 6
+
+Value = TypeVar("Value")
+
+
+@dataclass
+class Paced(Generic[Value]):
+    """A value that changes once in `period_s` on average, since the recorder writes a row for each change.
+
+    It turns unknown at once. It comes back, or follows a leap, at once too, while the burst lasts.
+    """
+
+    period_s: float
+    is_leap: Callable[[Value, Value], bool] = lambda _old, _new: False
+    shown: Value | None = None
+    _due_s: float = 0.0
+
+    def offer(self, value: Value | None, now_s: float) -> Value | None:
+        if value != self.shown and (value is None or self._may_show(value, now_s)):
+            self.shown, self._due_s = value, max(self._due_s, now_s) + self.period_s
+        return self.shown
+
+    def _may_show(self, value: Value, now_s: float) -> bool:
+        is_news = self.shown is None or self.is_leap(self.shown, value)
+        return now_s >= self._due_s - (BURST * self.period_s if is_news else 0)
 
 
 class Display:
@@ -32,6 +61,8 @@ class Display:
         self._status = Paced[str](period_s, operator.ne)
         self._present = Paced[bool](PRESENCE_PACE * period_s, operator.ne)
         self._rate = Paced[float](period_s, lambda old, new: abs(new - old) >= RATE_LEAP_BPM)
+        self._level = Paced[int](LEVEL_PACE * period_s, lambda old, new: abs(new - old) >= LEVEL_LEAP)
+        self._activity = Paced[str](ACTIVITY_PACE * period_s, operator.ne)
         self._quality = Paced[float](QUALITY_PACE * period_s)
         self._module = {
             "distance_cm": Paced[float](
@@ -48,6 +79,8 @@ class Display:
         self._status.offer(reading.status, self._now_s)
         self._present.offer(self._presence(reading.status, module.get("present")), self._now_s)
         self._rate.offer(reading.rate_bpm, self._now_s)
+        self._level.offer(reading.level, self._now_s)
+        self._activity.offer(reading.activity, self._now_s)
         self._quality.offer(reading.quality, self._now_s)
         for field, figure in self._module.items():
             figure.offer(module.get(field), self._now_s)
@@ -58,16 +91,19 @@ class Display:
 
     def begin_afresh(self) -> None:
         """For another person, or a pause: nothing that was measured before stays on show."""
-        self._status.offer(None, self._now_s)
-        for figure in (self._rate, self._quality, *self._module.values()):
+        for figure in (self._status, self._rate, self._level, self._activity, self._quality):
+            figure.offer(None, self._now_s)
+        for figure in self._module.values():
             figure.offer(None, self._now_s)
         self._tasks.clear()
 
     def to_bytes(self, health: Health) -> bytes:
         shown = {
-            "status": "paused" if health.paused else self._status.shown,
+            "status": Status.PAUSED if health.paused else self._status.shown,
             "present": None if health.paused else self._present.shown,
             "rate_bpm": self._rate.shown,
+            "level": self._level.shown,
+            "activity": self._activity.shown,
             "quality": self._quality.shown,
             "module": {field: figure.shown for field, figure in self._module.items()},
             "predictions": {task: each.shown() for task, each in self._tasks.items()},
@@ -80,14 +116,14 @@ class Display:
         return json.dumps(shown).encode()
 
     def _presence(self, status: str, module_says: bool | None) -> bool | None:
-        if status == "breathing" or (status == "moving" and module_says is None):
+        if status == Status.BREATHING or (status == Status.MOVING and module_says is None):
             self._seen_s = self._now_s
             return True
         if module_says is not None:
             return module_says
-        if status == "no_signal":
+        if status == Status.NO_SIGNAL:
             return self._now_s - self._seen_s <= PRESENCE_LINGERS_S
-        return self._present.shown if status == "warming_up" else None
+        return self._present.shown if status == Status.WARMING_UP else None
 
 
 class _TaskDisplay:

@@ -12,8 +12,9 @@ from breathwise.device.publishing.home_assistant.display import DISPLAY_LEAF
 from breathwise.device.publishing.home_assistant.spelling import literal, template, unique_slug
 from breathwise.messages import commands
 from breathwise.messages.names import person_key
-from breathwise.messages.reports import STATUSES, Health
-from breathwise.messages.topics import COMMAND_PREFIX, topic
+from breathwise.messages.reports import Health
+from breathwise.messages.topics import COMMAND_PREFIX, Topics
+from breathwise.status import Activity, Status
 
 # Not "none", which Home Assistant reads as an unknown state.
 NOBODY = "(nobody)"
@@ -42,6 +43,7 @@ class Entity(NamedTuple):
 @dataclass(frozen=True)
 class Entities:
     health: Health
+    topics: Topics
     has_module: bool
     has_history: bool
 
@@ -58,7 +60,11 @@ class Entities:
     def _breathing(self) -> Iterator[Entity]:
         yield self._measured("rate", "Breathing rate", "value_json.rate_bpm", **BREATHS, **MEASUREMENT)
         yield self._measured(
-            "status", "Status", "value_json.status", device_class="enum", options=list(STATUSES)
+            "status", "Status", "value_json.status", device_class="enum", options=list(Status)
+        )
+        yield self._measured("level", "Level", "value_json.level", icon="mdi:gauge", **MEASUREMENT)
+        yield self._measured(
+            "activity", "Activity", "value_json.activity", device_class="enum", options=list(Activity)
         )
         yield self._measured("quality", "Signal quality", "value_json.quality", **DIAGNOSTIC, **MEASUREMENT)
         present = "none if value_json.present is none else 'ON' if value_json.present else 'OFF'"
@@ -124,6 +130,13 @@ class Entities:
         paused = self._reads("health", "'ON' if value_json.paused else 'OFF'")
         yield Entity("pause", "switch", "Pause", paused | self._sends(commands.Pause, "paused=value == 'ON'"))
         yield self._button("baseline", "Mark baseline", commands.MarkBaseline, icon="mdi:meditation")
+        yield self._button("undo", "Undo label", commands.Undo, name="Undo", icon="mdi:undo")
+        yield self._button("breathe", "Breathe", commands.Breathe, icon="mdi:weather-windy")
+        yield self._button("check", "Check set-up", commands.CheckSetUp, icon="mdi:radar", **CONFIG)
+        yield self._button(
+            "stop_guide", "Stop guided recording", commands.Guide, "protocol=none", icon="mdi:stop"
+        )
+        yield self._text("guide", "Guided recording", "value_json.guide", icon="mdi:script-text")
         yield self._text("answer", "Last answer", "value_json.answer", icon="mdi:message-reply-text")
 
     def _labelling(self) -> Iterator[Entity]:
@@ -133,14 +146,9 @@ class Entities:
             yield self._select(key, name, commands.SetLabel, current, [NO_LABEL, *labels], fields)
         for task, classes in self._classes().items():
             yield from self._corrections(task, classes)
-        yield self._button("undo", "Undo label", commands.Undo, icon="mdi:undo")
         for protocol in self.health.protocols:
             key, name = f"guide_{unique_slug(protocol)}", f"Start guided recording {protocol}"
             yield self._button(key, name, commands.Guide, f"protocol={literal(protocol)}", icon="mdi:play")
-        yield self._button(
-            "stop_guide", "Stop guided recording", commands.Guide, "protocol=none", icon="mdi:stop"
-        )
-        yield self._text("guide", "Guided recording", "value_json.guide", icon="mdi:script-text")
         if self.health.retrainer != "missing":
             yield self._button("retrain", "Retrain", commands.Retrain, icon="mdi:school", **CONFIG)
 
@@ -207,10 +215,9 @@ class Entities:
         return Entity(key, "sensor", name, shown | BREATHS | MEASUREMENT)
 
     def _event(self, key: str, name: str, task: str, classes: list[str]) -> Entity:
-        kinds, kind = (
-            list(dict.fromkeys([*classes, UNKNOWN_EVENT])),
-            f"(value_json.label or '{UNKNOWN_EVENT}')",
-        )
+        activities = [activity for activity in Activity if activity != Activity.QUIET]
+        kinds = list(dict.fromkeys([*classes, *activities, UNKNOWN_EVENT]))
+        kind = f"(value_json.label or value_json.get('activity') or '{UNKNOWN_EVENT}')"
         change = f"dict(event_type={kind}, previous=value_json.previous, person=value_json.person) | tojson"
         is_ours = f"value_json.task == {literal(task)} and {kind} in {literal(kinds)}"
         settings = self._reads("event", f"{change} if {is_ours} else ''") | {"event_types": kinds, "qos": 1}
@@ -232,7 +239,7 @@ class Entities:
         return Entity(key, "select", name, shown | sent | {"options": options})
 
     def _button(
-        self, key: str, name: str, command: type[commands.Command], fields: str = "", **settings: object
+        self, key: str, name: str, command: type[commands.Command], fields: str = "", /, **settings: object
     ) -> Entity:
         return Entity(key, "button", name, self._sends(command, fields) | settings)
 
@@ -249,4 +256,4 @@ class Entities:
         }
 
     def _topic(self, leaf: str) -> str:
-        return topic(self.health.device, leaf)
+        return self.topics.of(self.health.device, leaf)

@@ -3,27 +3,27 @@
 from typing import Protocol
 
 from breathwise.device.config import DaemonConfig
+from breathwise.device.part import DevicePart
 from breathwise.device.publishing.home_assistant.discovery import Discovery
 from breathwise.device.publishing.home_assistant.display import DISPLAY_LEAF, Display
 from breathwise.device.publishing.home_assistant.entities import COMMAND_ID_PREFIX, MODULE_KEY, Entities
-from breathwise.device.publishing.sinks import Sink
 from breathwise.messages.connection import Message
 from breathwise.messages.history import Today
-from breathwise.messages.reports import Ack, GuideProgress, Health, Reading, Report
-from breathwise.messages.topics import topic
+from breathwise.messages.part import Report
+from breathwise.messages.reports import Ack, GuideProgress, Health, Reading
 
 
 class Send(Protocol):
     def __call__(self, *messages: Message, standing: bool = False) -> None: ...
 
 
-class HomeAssistant(Sink):
+class HomeAssistant(DevicePart):
     """With `home_assistant` off, it sends nothing."""
 
     def __init__(self, config: DaemonConfig, announced: dict[str, str], send: Send) -> None:
         self._config = config
         self._send = send
-        self._discovery = Discovery(config.discovery_prefix, announced)
+        self._discovery = Discovery(config.discovery_prefix, config.topics, announced)
         self._display = Display(config.home_assistant_period_s)
         self._health: Health | None = None
 
@@ -47,6 +47,9 @@ class HomeAssistant(Sink):
                 return
         self._send_display()
 
+    def forget(self, person_id: str | None) -> None:
+        self._display.answer = None
+
     def _follow(self, health: Health) -> None:
         before, self._health = self._health, health
         if before and (before.person, before.paused) != (health.person, health.paused):
@@ -54,16 +57,21 @@ class HomeAssistant(Sink):
         kind = health.sensor.get("kind")
         # Until the radar is recognised, it is taken to be what it was.
         has_module = MODULE_KEY in self._discovery.announced if kind in (None, "auto") else kind != "text"
-        if messages := self._discovery.messages(health, Entities(health, has_module, self._config.history)):
+        entities = Entities(health, self._config.topics, has_module, self._config.history)
+        if messages := self._discovery.messages(health, entities):
             self._send(*messages)
 
     def _send_display(self) -> None:
         if health := self._health:
-            message = Message(topic(health.device, DISPLAY_LEAF), self._display.to_bytes(health), qos=0)
-            self._send(message, standing=True)
+            topic = self._config.topics.of(health.device, DISPLAY_LEAF)
+            self._send(Message(topic, self._display.to_bytes(health), qos=0), standing=True)
 
 
 def _guide_text(progress: GuideProgress) -> str:
+    if pace := progress.pace:
+        breath_s = 60 / pace.target_bpm
+        inhale_s = pace.inhale_share * breath_s
+        return f"Breathe in for {inhale_s:.2g} s, and out for {breath_s - inhale_s:.2g} s."
     if progress.phase == "running":
         return f"{progress.block} of {progress.n_blocks}: {progress.prompt}"
     if progress.phase == "checking":

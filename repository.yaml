@@ -1,0 +1,2 @@
+# Makes this repository one that Home Assistant's app store can add. config.yaml describes the app.
+name: Breathwise
