@@ -1,13 +1,4 @@
-"""Real recordings through a TCP bridge that stalls and hangs up, beside the same over a serial port.
-
-python -m benchmarks.bridge        (about six minutes, most of it waiting)
-"""
-
-import tempfile
-import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from pathlib import Path
+"""Real recordings through a bridge that stalls, drops bytes and hangs up, beside the same over serial."""
 
 import numpy as np
 
@@ -15,11 +6,7 @@ from benchmarks.common import data_folder, print_table
 from breathwise.features import FeatureSettings, Pipeline
 from breathwise.sensor.emulator import Mr60bha2Voice, R60abd1Voice, TextVoice
 from breathwise.sensor.recording import read_recordings
-from tests.support.bridge import disturbed, random_faults, received, serving
-from tests.support.broker import Broker
-from tests.support.processes import daemon
-from tests.support.subscriber import Subscriber
-from tests.support.wire import playing
+from tests.support.bridge import disturbed, random_faults, received
 
 RECORDINGS = ("paced-06", "paced-12", "paced-15", "paced-20-shallow", "resting")
 VOICES = {
@@ -63,7 +50,7 @@ def computed_rates(packets):
     return {round(each.t_s): each.rate_bpm for each in Pipeline(FeatureSettings()).push(received(packets))}
 
 
-def compare_computed():
+def main():
     rows = []
     for sensor in VOICES:
         serial = {name: computed_rates(voice(sensor, name).packets()) for name in RECORDINGS}
@@ -77,32 +64,5 @@ def compare_computed():
     print_table(["Sensor", "Faults, at computed arrival times", *HEADER], rows)
 
 
-def published_rates(recording, weather):
-    """From a real daemon and broker, in real time. Without `weather`, over a pseudo-terminal."""
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        if weather:
-            port = stack.enter_context(serving(faulty_packets("MR60BHA2", recording, weather, seed=0)))
-        else:
-            stack.enter_context(playing(voice("MR60BHA2", recording), port := folder / "radar"))
-        broker = stack.enter_context(Broker(folder))
-        subscriber = stack.enter_context(Subscriber(broker))
-        stack.enter_context(daemon(port, broker, folder / "data", sensor="auto"))
-        time.sleep(PLAYED_S)
-        subscriber.wait_for("reading", lambda reading: reading["t_s"] >= PLAYED_S)
-        return {round(each["t_s"]): each["rate_bpm"] for each in subscriber.heard("reading")}
-
-
-def compare_daemons(recordings=("paced-12", "resting"), weathers=("Stalls", "Stalls and hang-ups")):
-    cases = [(name, weather) for name in recordings for weather in (None, *weathers)]
-    with ThreadPoolExecutor(len(cases)) as threads:
-        rates = dict(zip(cases, threads.map(lambda case: published_rates(*case), cases), strict=True))
-    print_table(
-        ["Recording", "Faults, with real daemons", *HEADER],
-        [(name, each, *summary([(rates[name, None], rates[name, each])])) for name, each in cases if each],
-    )
-
-
 if __name__ == "__main__":
-    compare_computed()
-    compare_daemons()
+    main()

@@ -1,4 +1,4 @@
-"""Peak memory and CPU time of `analyze` on large files, and how soon it refuses broken ones.
+"""Peak memory and CPU time of `analyze` on large files, whole and truncated.
 
 Writes about 1 GB into a temporary folder.
 """
@@ -16,6 +16,7 @@ from benchmarks.common import print_table
 
 HOUR_S = 3600
 RATE_BPM = 12
+WAV_SIZE_AT = 40
 
 
 def write_files(folder):
@@ -38,7 +39,7 @@ def write_files(folder):
     edfio.Edf(signals, annotations=stages).write(folder / "night.edf")
 
     digital.repeat(4).tofile(folder / "ward.dat")
-    lines = [f"ward 4 256 {len(digital)}", *(f"ward.dat 16 1/V 16 0 0 0 0 {name}" for name in names[-4:])]
+    lines = ["ward 4 256 0", *(f"ward.dat 16 1/V 16 0 0 0 0 {name}" for name in names[-4:])]
     (folder / "ward.hea").write_text("\n".join(lines))
 
     with soundfile.SoundFile(folder / "radar.wav", "w", 44_100, 2) as sound:
@@ -46,6 +47,9 @@ def write_files(folder):
         minute = 0.5 * np.column_stack([np.cos(angle), np.sin(angle)])
         for _ in range(60):
             sound.write(minute)
+    with (folder / "radar.wav").open("r+b") as stream:  # as if the recorder had never been stopped
+        stream.seek(WAV_SIZE_AT)
+        stream.write(bytes(4))
 
     sidecar = {"SamplingFrequency": 256, "StartTime": 0, "Columns": ["respiratory"]}
     (folder / "physio.json").write_text(json.dumps(sidecar))
@@ -62,7 +66,8 @@ def analyze(path):
         _, status, usage = os.wait4(process.pid, 0)
         output.seek(0)
         lines = output.read().splitlines()
-    rates = [] if status else list(filter(None, (json.loads(line)["rate_bpm"] for line in lines)))
+    readings = (json.loads(line) for line in lines if line.startswith("{"))
+    rates = [reading["rate_bpm"] for reading in readings if reading["rate_bpm"]]
     result = lines[-1] if status else f"{median(rates):.1f} a minute in {len(rates)} readings"
     return f"{usage.ru_maxrss * 1024 / 1e6:.0f}", f"{usage.ru_utime + usage.ru_stime:.1f}", result
 
@@ -70,8 +75,8 @@ def analyze(path):
 def main():
     cases = {
         "EDF+, 8 h, 20 channels at 256 Hz": ("night.edf", "night.edf"),
-        "WFDB, 8 h, 4 channels at 256 Hz": ("ward.hea", "ward.dat"),
-        "WAV, 1 h, stereo at 44.1 kHz": ("radar.wav", "radar.wav"),
+        "WFDB, 8 h, 4 channels at 256 Hz, of no stated length": ("ward.hea", "ward.dat"),
+        "WAV, 1 h, stereo at 44.1 kHz, never closed": ("radar.wav", "radar.wav"),
         "BIDS, 1 h at 256 Hz": ("sub-01_physio.tsv.gz", "sub-01_physio.tsv.gz"),
     }
     rows = []

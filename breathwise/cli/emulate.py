@@ -31,8 +31,8 @@ def _parse_scenes(context: click.Context, option: click.Parameter, script: str |
     "scenes",
     callback=_parse_scenes,
     metavar="SCRIPT",
-    help="Simulate calm, stressed, excited, sad, moving or absent for ever, or a script such as "
-    "calm:3m,moving:20s,stressed:2m once.  [default: calm and stressed in turn]",
+    help="Simulate one state for ever, such as calm, stressed, talking, moving or absent, or a script "
+    "such as calm:3m,moving:20s,stressed:2m once.  [default: calm and stressed in turn]",
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Chooses the simulated person.")
 @click.option("--speed", type=POSITIVE, default=1.0, help="Times faster than real time; text only.")

@@ -17,7 +17,8 @@ from breathwise.sensor.live import watchdog
 from breathwise.sensor.live.bridge import Bridge, parse_address
 from breathwise.sensor.live.radar import Radar
 from breathwise.sensor.recording import read_recordings
-from tests.support.bridge import Fault, disturbed, random_faults, received
+from breathwise.sensor.samples import MAX_STEP_S, Samples
+from tests.support.bridge import Fault, disturbed, dropping, random_faults, received
 from tests.support.broker import Broker
 from tests.support.processes import Background, daemon
 from tests.support.subscriber import Subscriber
@@ -67,6 +68,7 @@ def stream(radar, client):
         ("socket://kit.local:6638", ("kit.local", 6638)),
         ("SOCKET://Kit:1/", ("kit", 1)),
         ("socket://[::1]:6638", ("::1", 6638)),
+        ("esphome://kit.local", ("kit.local", 6053)),
     ],
 )
 def test_an_address_is_read(text, address):
@@ -192,6 +194,18 @@ def test_what_a_bridge_has_lost_is_a_gap_and_the_rest_keeps_its_time(kind):
     samples = received(disturbed(packets, [Fault(kind, 20, 4)]))
     assert (np.diff(samples.time_s) > 1).sum() == 1
     np.testing.assert_allclose(samples.values[:, 0], np.sin(np.pi / 2 * samples.time_s), atol=0.15)
+
+
+@pytest.mark.parametrize(("apart_s", "longest_s"), [((20, 60), 7), ((3, 10), 3), ((1, 3), 1)])
+def test_bytes_that_are_dropped_without_a_sign_are_a_gap_and_bend_no_time(apart_s, longest_s):
+    true_s = np.arange(0, 200, 0.05)
+    packets = Mr60bha2Voice([Samples(true_s, true_s[:, np.newaxis])]).packets()
+    samples = received(dropping(packets, 0, apart_s, longest_s))
+    runs = np.split(np.arange(len(samples)), np.flatnonzero(np.diff(samples.time_s) > MAX_STEP_S) + 1)
+    assert len(runs) > 2
+    for run in runs:
+        assert np.diff(samples.values[run, 0]).max() < 0.55
+        assert np.ptp(samples.time_s[run] - samples.values[run, 0]) < 0.75
 
 
 def test_a_real_recording_reads_the_same_through_stalls_and_a_hang_up(real_data):

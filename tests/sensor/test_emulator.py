@@ -9,7 +9,7 @@ import serial
 from click.testing import CliRunner
 
 from breathwise.cli import main
-from breathwise.sensor.emulator import Mr60bha2Voice, TextVoice
+from breathwise.sensor.emulator import Emulator, Mr60bha2Voice, TextVoice
 from breathwise.sensor.emulator.playlist import in_turn
 from breathwise.sensor.live.radar import Radar
 from breathwise.sensor.samples import Recording, Samples
@@ -101,3 +101,15 @@ def test_what_cannot_be_played_is_refused(arguments, message, tmp_path, monkeypa
     result = CliRunner().invoke(main, ["emulate", *arguments.split()])
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_the_speed_can_change_while_it_plays():
+    with (
+        Emulator() as emulator,
+        emulator.playing(TextVoice([breathing(3600, rate_hz=10)])),
+        closing(Radar(emulator.path, "text")) as radar,
+    ):
+        before = read_until(radar, len)
+        emulator.speed = 500
+        after = read_until(radar, lambda samples: len(samples) > 1000)
+    np.testing.assert_allclose(np.diff([*before.time_s, *after.time_s]), 0.1, atol=1e-6)

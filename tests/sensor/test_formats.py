@@ -18,7 +18,6 @@ from breathwise.sensor import LabelSpan, Samples, delimited, read_recordings
 from breathwise.sensor.recording import recording_files
 from breathwise.sensor.recording.formats import edf, physionet, wav
 from breathwise.sensor.recording.labels import Annotation, label_spans
-from breathwise.sensor.recording.slow_signals import interpolate
 from tests.support.formats import RATE_HZ, WRITERS, breathing, edf_signal, write_bids, write_edf, write_wfdb
 
 VALUES = breathing()
@@ -79,23 +78,22 @@ def test_channels_are_listed_and_can_be_chosen(tmp_path):
     assert read(write_edf(tmp_path, VALUES, names=("Q", "Radar I")))[1].values[9].tolist() == [VALUES[9], 0]
 
 
-@pytest.mark.parametrize("rate_bpm", [6, 13, 25])
+@pytest.mark.parametrize("rate_bpm", [6, 13, 24])
 def test_breathing_stored_once_a_second_gives_its_rate_and_says_its_limit(tmp_path, rate_bpm):
     values = 1000 * np.sin(2 * np.pi * rate_bpm / 60 * np.arange(60))
     edfio.Edf([edf_signal(values, "Resp", rate_hz=1)]).write(tmp_path / "slow.edf")
     recording, _ = read(tmp_path / "slow.edf")
-    assert list(replay(recording, FeatureSettings()))[-1].rate_bpm == pytest.approx(rate_bpm, abs=0.3)
-    assert "resolves rates up to 25 a minute" in recording.notes[0]
+    assert list(replay(recording, FeatureSettings()))[-1].rate_bpm == pytest.approx(rate_bpm, abs=0.5)
+    assert "resolves rates up to 24 a minute" in recording.notes[0]
 
 
-def test_a_slow_signal_is_interpolated_alike_in_any_chunks_and_never_across_a_gap():
-    time_s = np.r_[0:40, 43:80].astype(float)
-    slow = Samples(time_s, np.sin(time_s)[:, np.newaxis])
-    whole = Samples.join(list(interpolate([slow], 1)))
-    pieces = Samples.join(list(interpolate([slow[k : k + 5] for k in range(0, len(slow), 5)], 1)))
-    assert pieces.as_bytes() == whole.as_bytes()
-    assert whole.time_s.tolist() == [*np.arange(0, 39.1, 0.25), *np.arange(43, 79.1, 0.25)]
-    np.testing.assert_allclose(whole.values[24:130, 0], np.sin(whole.time_s[24:130]), atol=0.01)
+def test_slow_noise_seldom_gives_a_rate_and_a_missing_sample_is_a_gap(tmp_path):
+    noise = np.random.default_rng(0).normal(0, 100, 400)
+    noise[10] = np.nan
+    np.savetxt(tmp_path / "slow.csv", noise)
+    recording, samples = read(tmp_path / "slow.csv", rate_hz=1)
+    assert samples.time_s[39:41].tolist() == [9.75, 11]
+    assert np.mean([each.rate_bpm is not None for each in replay(recording, FeatureSettings())]) < 0.1
 
 
 def test_a_channel_too_slow_for_breathing_is_refused(tmp_path):

@@ -149,8 +149,8 @@ def test_double_spacing_is_no_missing_sample(save):
 
 def test_a_table_of_breathing_once_a_second_is_read_with_its_limit(save):
     (recording,) = read_recordings(save("time_s,resp", lambda t, v: f"{10 * t:.0f},{v}", 50))
-    assert Samples.join(list(recording.chunks())).time_s[-2:].tolist() == [48.75, 49]
-    assert "resolves rates up to 25" in recording.notes[0]
+    assert Samples.join(list(recording.chunks())).time_s[-2:].tolist() == [49.5, 49.75]
+    assert "resolves rates up to 24" in recording.notes[0]
 
 
 def test_repeated_times_are_not_spread_over_a_gap(save):

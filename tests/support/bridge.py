@@ -1,11 +1,6 @@
-"""A radar on bad Wi-Fi: what reaches the reader when, and a TCP server that acts that out."""
+"""A radar on bad Wi-Fi: what reaches the reader when."""
 
 import itertools
-import select
-import socket
-import threading
-import time
-from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +45,21 @@ def disturbed(packets, faults):
     return packets
 
 
+def dropping(packets, seed, apart_s, longest_s):
+    """As ESPHome's API does: each stall keeps what fits its buffer, and drops the rest without a sign."""
+    rng, end_s, arrivals = np.random.default_rng(seed), 0.0, []
+    for time_s, data in packets:
+        if time_s >= end_s:
+            start_s = time_s + rng.uniform(*apart_s)
+            end_s, room_bytes = start_s + rng.uniform(0.2, longest_s), int(1500 * rng.uniform() ** 2)
+        if time_s < start_s:
+            arrivals.append((time_s, data))
+        else:
+            arrivals.append((end_s, data[:room_bytes]))
+            room_bytes = max(room_bytes - len(data), 0)
+    return arrivals
+
+
 def received(packets):
     """The samples that a reader gets, worked out without waiting."""
     receiver, chunks = Receiver("auto"), []
@@ -60,40 +70,3 @@ def received(packets):
         else:
             chunks += receiver.feed(b"".join(pieces), turn * READ_INTERVAL_S)
     return Samples.join(chunks)
-
-
-@contextmanager
-def serving(packets):
-    """The address of a bridge that plays `packets` from its first connection on."""
-    stop = threading.Event()
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        thread = threading.Thread(target=_serve, args=(server, packets, stop))
-        thread.start()
-        try:
-            yield f"socket://127.0.0.1:{server.getsockname()[1]}"
-        finally:
-            stop.set()
-            thread.join()
-
-
-def _serve(server, packets, stop):
-    def has_caller():
-        return bool(select.select([server], [], [], 0)[0])
-
-    while not has_caller() and not stop.wait(0.01):
-        pass
-    client, start_s = None, time.monotonic()
-    for time_s, data in packets:
-        if stop.wait(max(0.0, start_s + time_s - time.monotonic())):
-            break
-        if client is None and has_caller():
-            client = server.accept()[0]
-            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if client:
-            with suppress(OSError):
-                if data is not HANG_UP:
-                    client.sendall(data)
-                    continue
-            client = client.close()
-    if client:
-        client.close()

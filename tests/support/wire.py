@@ -1,6 +1,5 @@
 """Samples through a sensor's bytes and back, with and without a pseudo-terminal."""
 
-import threading
 from contextlib import contextmanager
 
 import numpy as np
@@ -37,26 +36,15 @@ def receive(arrivals, kind="auto"):
 @contextmanager
 def playing(voice, link, speed=1.0, baud=None):
     """An emulator in a thread, unplugged at the end of the block."""
-    with Emulator(link, baud) as emulator, _running(emulator, voice, speed) as thread:
+    with Emulator(link, baud) as emulator, emulator.playing(voice, speed) as thread:
         yield thread
 
 
 @contextmanager
 def bridging(voice, speed=1.0):
     """The same on a TCP port, whose address it gives."""
-    with Emulator(listen="127.0.0.1:0") as emulator, _running(emulator, voice, speed):
+    with Emulator(listen="127.0.0.1:0") as emulator, emulator.playing(voice, speed):
         yield emulator.path
-
-
-@contextmanager
-def _running(emulator, voice, speed):
-    thread = threading.Thread(target=emulator.play, args=(voice, speed))
-    thread.start()
-    try:
-        yield thread
-    finally:
-        emulator.stop()
-        thread.join()
 
 
 def read_until(radar, condition):

@@ -1,6 +1,9 @@
 """Plays a voice on a pseudo-terminal or a TCP port, on time and without losing a byte."""
 
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -32,7 +35,8 @@ class Emulator:
 
     `link` is a symbolic link to the port, a name that stays the same from one emulator to the next. With
     `baud`, a reader at any other speed gets garbage, as on a wire. With `listen`, a HOST:PORT, it is a
-    TCP bridge instead, and `path` is its `socket://` address.
+    TCP bridge instead, and `path` is its `socket://` address. `speed` may be assigned from another thread
+    while a voice that sends its time is played.
 
         with Emulator() as emulator:
             print(emulator.path)
@@ -50,6 +54,7 @@ class Emulator:
         self._link = link
         self._baud = baud
         self._is_stopping = False
+        self.speed = self._speed_in_use = 1.0
         self._start_s = 0.0
         self._replies = self._notice = b""
         if link:
@@ -72,12 +77,31 @@ class Emulator:
 
         Time stands still while there is no reader, or one that does not read.
         """
+        self._prepare(voice, speed)
+        self._play_to_end(voice)
+
+    @contextmanager
+    def playing(self, voice: Voice, speed: float = 1.0) -> Iterator[threading.Thread]:
+        """Play in a thread until the block ends."""
+        self._prepare(voice, speed)
+        thread = threading.Thread(target=self._play_to_end, args=(voice,), name="emulator")
+        thread.start()
+        try:
+            yield thread
+        finally:
+            self.stop()
+            thread.join()
+
+    def _prepare(self, voice: Voice, speed: float) -> None:
         voice.require_speed(speed)
+        self.speed = self._speed_in_use = speed
         self._notice = REPLAY_LINE if speed != 1 and speed < UNMISTAKABLE_SPEED else b""
+
+    def _play_to_end(self, voice: Voice) -> None:
         try:
             self._await_reader(voice)
             self._start_s = time.monotonic()
-            self._play(voice, speed)
+            self._play(voice)
             self._drain()
         except _Stopped:
             pass
@@ -92,19 +116,27 @@ class Emulator:
             self._link.unlink()
         self._terminal.close()
 
-    def _play(self, voice: Voice, speed: float) -> None:
+    def _played_s(self) -> float:
+        """How much of the signal is due by now. A new speed goes on from the same place."""
+        now_s, speed = time.monotonic(), self.speed
+        played_s = (now_s - self._start_s) * self._speed_in_use
+        if speed != self._speed_in_use:
+            self._start_s, self._speed_in_use = now_s - played_s / speed, speed
+        return played_s
+
+    def _play(self, voice: Voice) -> None:
         batch = bytearray()
         reached_s = 0.0
         for time_s, packet in voice.packets():
             if time_s > reached_s or len(batch) >= MAX_BATCH_BYTES:
                 self._send(voice, bytes(batch))
                 batch.clear()
-                while (early_s := self._start_s + time_s / speed - time.monotonic()) > 0:
+                while (early_s := (time_s - self._played_s()) / self._speed_in_use) > 0:
                     self._sleep(min(max(early_s, TICK_S), IDLE_S))
                     self._send(voice, b"")
                 if -early_s > MAX_LATENESS_S:  # catching up would flood a reader that times by arrival
                     self._start_s -= early_s
-                reached_s = min((time.monotonic() - self._start_s) * speed, time_s + MAX_BATCH_S)
+                reached_s = min(self._played_s(), time_s + MAX_BATCH_S)
             batch += packet
         self._send(voice, bytes(batch))
 

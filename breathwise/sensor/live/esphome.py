@@ -71,7 +71,7 @@ def read_key(key_file: Path | None) -> str | None:
 class EsphomeBridge(Bridge):
     """The library is asynchronous, so it runs in the connecting thread and relays through a socket pair.
 
-    The kit drops bytes without a sign when the Wi-Fi stalls. `ArrivalClock` makes a gap of that.
+    The kit drops bytes without a sign when the Wi-Fi stalls. The decoders make a gap of that.
     """
 
     def __init__(self, name: str, key_file: Path | None) -> None:

@@ -74,9 +74,15 @@ class ModuleDecoder(Decoder):
     def interpret(self, frame: bytes) -> Report:
         """An intact frame's values; empty for an unknown type. `waveform` lists breathing samples."""
 
+    def follows_a_loss(self, frame: bytes) -> bool:
+        """Whether the frame shows that too many before it were lost to join the waveform up."""
+        return False
+
     def feed(self, data: bytes, arrival_s: float) -> list[SampleBatch]:
         waveform: list[float] = []
         for frame in self._cutter.cut(data):
+            if self.follows_a_loss(frame):
+                self._clock, waveform = ArrivalClock(), []
             report = self.interpret(frame)
             self._last_frame_s = arrival_s
             self.is_recognised |= bool(report)

@@ -13,6 +13,8 @@ START = 0x01
 HEADER = struct.Struct(">BHHH")  # start, frame counter, payload length, type; its check follows
 HEADER_BYTES = HEADER.size + 1
 MAX_PAYLOAD_BYTES = 1024
+MAX_LOST_FRAMES = 7  # one round of reports, or half a second of phases, which the arrival clock absorbs
+COUNTER_PERIOD = 2**15  # this also fits a counter that wraps at 2**16
 TARGET_LAYOUTS = ("<ffii", "<ff4xii")  # the second has a height, which these modules do not measure
 
 
@@ -107,6 +109,20 @@ class Mr60bha2Decoder(ModuleDecoder):
     def __init__(self) -> None:
         super().__init__()
         self._has_asked = False
+        self._expected_counter: int | None = None
+
+    def follows_a_loss(self, frame: bytes) -> bool:
+        """The module counts its frames. Only phase frames are compared, as an answer may echo our count."""
+        _, counter, _, frame_type = HEADER.unpack_from(frame)
+        expected = self._expected_counter
+        if frame_type != FrameType.PHASES:
+            self._expected_counter = None if expected is None else expected + 1
+            return False
+        self._expected_counter = counter + 1
+        return (
+            expected is not None
+            and MAX_LOST_FRAMES < (counter - expected) % COUNTER_PERIOD < COUNTER_PERIOD / 2
+        )
 
     def interpret(self, frame: bytes) -> Report:
         reader = _READERS.get(HEADER.unpack_from(frame)[3])

@@ -22,7 +22,7 @@ from breathwise.sensor.protocols.decoder import SIMULATED_MARK
 from breathwise.sensor.recording.clocks import MAX_RATE_HZ, RATE_TOLERANCE, find_clock
 from breathwise.sensor.recording.columns import Columns
 from breathwise.sensor.recording.labels import cell_text, commonest_spellings, spans_of, spelling_key
-from breathwise.sensor.recording.slow_signals import MIN_RATE_HZ, interpolated_if_slow
+from breathwise.sensor.recording.slow_signals import MIN_RATE_HZ, held_if_slow
 from breathwise.sensor.recording.terminal_log import STAMP, TerminalLog, as_terminal_log
 from breathwise.sensor.recording.timing import LABELS, SIGNAL, TIME, time_by_clock, time_by_rate
 from breathwise.sensor.samples import LabelSpan, Recording, Samples
@@ -84,9 +84,7 @@ class _TableReader:
         for recording in filter(None, stretches):
             spans = tuple(replace(span, label=spellings[span.label]) for span in recording.spans)
             notes = () if recordings else tuple(self._notes())
-            recordings.append(
-                interpolated_if_slow(replace(recording, spans=spans, notes=notes), self._rate_hz)
-            )
+            recordings.append(held_if_slow(replace(recording, spans=spans, notes=notes), self._rate_hz))
         if not recordings:
             names = " and ".join(repr(self._table.name_of(column)) for column in self._readers)
             raise InputError(

@@ -14,7 +14,7 @@ from breathwise.arrays import Floats
 from breathwise.errors import InputError
 from breathwise.sensor.recording.columns import I_NAMES, Q_NAMES, breathing_channel, index_of, signal_key
 from breathwise.sensor.recording.labels import Annotation, label_spans
-from breathwise.sensor.recording.slow_signals import MIN_RATE_HZ, interpolated_if_slow
+from breathwise.sensor.recording.slow_signals import MIN_RATE_HZ, held_if_slow
 from breathwise.sensor.recording.timing import MAX_DURATION_S
 from breathwise.sensor.samples import TIME_DECIMALS, Recording, Samples
 
@@ -128,7 +128,7 @@ def recording_of(path: Path, signal: Signal) -> Recording:
         spans=spans,
         notes=tuple(notes),
     )
-    return interpolated_if_slow(recording, signal.rate_hz)
+    return held_if_slow(recording, signal.rate_hz)
 
 
 def _timed(signal: Signal) -> Iterator[Samples]:
