@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,13 +23,36 @@ if TYPE_CHECKING:
     from breathwise.trainer.data.request import DataRequest
     from breathwise.trainer.recipe import Recipe
 
-FIXED_BY_A_MODEL = ("features", "rules", "assistant", "paper", "folds", "cluster", *WINDOW_FLAGS)
+FIXED_BY_A_MODEL = (
+    "features",
+    "rules",
+    "assistant",
+    "paper",
+    "generations",
+    "folds",
+    "cluster",
+    *WINDOW_FLAGS,
+)
 
 
-@click.command()
+class RememberingCommand(click.Command):
+    """Keeps the command line, for the report to record."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta["command"] = shlex.join(["breathwise", "evaluate", *args])
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=RememberingCommand)
 @click.option("--model", "model_name", metavar="FILE", help="Score this model, on data that it has not seen.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("--report", type=NEW_FILE, metavar="HTML", help="Also write one self-contained page.")
+@click.option(
+    "--figures",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="FOLDER",
+    help="Also write the report's figures, each as PDF and SVG.",
+)
 @click.option("--predictions", type=NEW_FILE, metavar="CSV", help="Also write each held-out prediction.")
 @click.option("--per-span", is_flag=True, help="One row for each labelled span, as in the voting paper.")
 @training_options
@@ -40,6 +64,7 @@ def evaluate(
     model_name: str | None,
     as_json: bool,
     report: Path | None,
+    figures: Path | None,
     predictions: Path | None,
     per_span: bool,
 ) -> None:
@@ -86,13 +111,27 @@ def evaluate(
         if predictions is not None:
             write_atomically(predictions, predictions_csv(examples, trial).encode())
             show_progress(f"Wrote {0 if trial is None else len(trial.truth):,} predictions to {predictions}")
-        if report is not None:
-            from breathwise.trainer.report import render_report
+        if (report or figures) and model is None and len(examples.classes) > 1:
+            model = fit_model(examples, recipe, summary, show_progress)
+    if report is not None:
+        from breathwise.trainer.report import render_report
 
-            if model is None and len(examples.classes) > 1:
-                model = fit_model(examples, recipe, summary, show_progress)
-            write_atomically(report, render_report(examples, summary, trial, model).encode())
-            show_progress(f"Wrote {report}")
+        command = click.get_current_context().meta["command"]
+        write_atomically(report, render_report(examples, summary, trial, model, recipe, command).encode())
+        show_progress(f"Wrote {report}")
+    if figures is not None:
+        from breathwise.trainer.report import figure_files
+
+        _write_figures(figures, figure_files(examples, summary, trial, model))
+
+
+def _write_figures(folder: Path, files: dict[str, bytes]) -> None:
+    from breathwise.files import write_atomically
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        write_atomically(folder / name, content)
+    show_progress(f"Wrote to {folder}: {', '.join(files) or 'nothing, since there is nothing to draw'}")
 
 
 def _check_flags(model_name: str | None, spans_of_table: bool) -> None:

@@ -53,6 +53,12 @@ _learning_flags = combine(
     click.option(
         "--paper", is_flag=True, help="The papers' settings: up to 40 long rules, gated by strength."
     ),
+    click.option(
+        "--generations",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="The most that HEFCA breeds.  [default: 500; for large tables, or any with --paper, 5000]",
+    ),
     click.option("--seed", type=click.IntRange(0, MAX_SEED), default=0, show_default=True),
     recording_options,
 )
@@ -115,12 +121,14 @@ def _request(given: dict[str, Any], **further: Any) -> DataRequest:
 def _recipe(given: dict[str, Any]) -> Recipe:
     from breathwise.trainer.recipe import Recipe
 
+    if given["generations"] and not given["rules"].startswith("hefca"):
+        raise InputError(f"--generations is for HEFCA, and {given['rules']} breeds none; leave one out")
     assistant = given.pop("assistant")
     if assistant.startswith("keras"):
         _require_keras()
     return Recipe(
         assistant=None if assistant == "none" else assistant,
-        **{name: given.pop(name) for name in ("rules", "seed", "paper")},
+        **{name: given.pop(name) for name in ("rules", "seed", "paper", "generations")},
     )
 
 

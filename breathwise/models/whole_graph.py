@@ -1,7 +1,6 @@
 """A whole model as one ONNX graph of standard operators. It mirrors `Model.decide`, step for step.
 
-The rules are computed in double precision, as they are in Python: many rows can lie exactly on the gate's
-threshold, and single precision would scatter them to both sides.
+The rules are computed in double precision, as they are in Python, so that near ties fall the same way.
 """
 
 from collections.abc import Mapping
@@ -21,8 +20,6 @@ from breathwise.models.onnx_graph import IR_VERSION, OPSET
 from breathwise.models.rule_table import NO_RULE, RuleTable, Straightener
 
 UNKNOWN = -1
-# Sums taken in another order differ in their last bits, which must not push a row under the threshold.
-THRESHOLD_SLACK = 1e-12
 INPUT_DOC = (
     "A row for each case, and a column for each of the metadata's features. Real units; NaN if missing."
 )
@@ -193,7 +190,7 @@ def _by_rules(model: Model, rows: _Rows) -> _Answer:
     rule = ballot.widen().op("Equal", arrays.ballots).where(firing, 0.0).argmax()
     fired = strength > 0.0
     score = _gate_score(gate, rule, strength, rival_strength)
-    by_rules = fired if model.voter.assistant is None else fired & (score >= gate.threshold - THRESHOLD_SLACK)
+    by_rules = fired if model.voter.assistant is None else fired & (score >= gate.threshold)
     return _Answer(label, fired.where(_chance(gate.calibration, score), 0.0), by_rules, rule)
 
 

@@ -31,7 +31,7 @@ PROGRESS_EVERY_S = 5.0
 
 @dataclass(frozen=True)
 class Recipe:
-    """`paper` asks for the papers' own settings in place of those that suit the data.
+    """How to learn. `paper` asks for the papers' own settings in place of those that suit the data.
 
     With `familiarity`, a model gives no label to breathing far outside what it was trained on.
     """
@@ -40,6 +40,7 @@ class Recipe:
     assistant: str | None = "network"
     seed: int = 0
     paper: bool = False
+    generations: int | None = None
     drop_harmful_assistant: bool = True
     familiarity: bool = True
 
@@ -90,9 +91,9 @@ def _rule_learner(examples: Examples, recipe: Recipe) -> RuleClassifier:
     terms: Terms = "even" if recipe.paper else "data"
     match recipe.rules:
         case "hefca":
-            return _hefca(examples, recipe.paper, max(FEW_RULES, RULES_PER_CLASS * len(examples.classes)))
+            return _hefca(examples, recipe, max(FEW_RULES, RULES_PER_CLASS * len(examples.classes)))
         case "hefca-ovo":
-            return OneVsOneRuleClassifier(_hefca(examples, recipe.paper, 2 * RULES_PER_CLASS))
+            return OneVsOneRuleClassifier(_hefca(examples, recipe, 2 * RULES_PER_CLASS))
         case "farchd":
             return FARCHDClassifier(fitness="accuracy" if recipe.paper else "kappa", terms=terms)
         case "farchd-ovo":
@@ -102,15 +103,16 @@ def _rule_learner(examples: Examples, recipe: Recipe) -> RuleClassifier:
     raise InputError(f"there are no rules called {recipe.rules!r}; see `breathwise train --help`")
 
 
-def _hefca(examples: Examples, paper: bool, n_rules: int) -> HEFCAClassifier:
-    if paper:
-        return HEFCAClassifier(tune=False)
-    if examples.spans.max() >= LARGE_DATA_ROWS:
-        return HEFCAClassifier(balanced=True)
-    return HEFCAClassifier(
-        n_generations=FEW_GENERATIONS,
-        max_rules=n_rules,
-        max_conditions=FEW_CONDITIONS,
-        balanced=True,
-        min_gain=MIN_GAIN,
-    )
+def _hefca(examples: Examples, recipe: Recipe, n_rules: int) -> HEFCAClassifier:
+    if recipe.paper:
+        # The paper bred 5,000 generations on its public tables, and 500 in its music experiment.
+        is_long_search = examples.settings is None
+        hefca = HEFCAClassifier(tune=False)
+    elif is_long_search := examples.spans.max() >= LARGE_DATA_ROWS:
+        hefca = HEFCAClassifier(balanced=True)
+    else:
+        hefca = HEFCAClassifier(
+            max_rules=n_rules, max_conditions=FEW_CONDITIONS, balanced=True, min_gain=MIN_GAIN
+        )
+    hefca.n_generations = recipe.generations or (hefca.n_generations if is_long_search else FEW_GENERATIONS)
+    return hefca

@@ -5,11 +5,13 @@ import json
 import shutil
 import socket
 from html.parser import HTMLParser
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from breathwise import __version__
 from breathwise.cli import main
 from breathwise.cli.training_options import ASSISTANT_KINDS, RULE_KINDS
 from breathwise.features import FEATURE_VERSION, FEATURES, FeatureSettings, replay
@@ -32,11 +34,11 @@ def run(*arguments, status=0):
     return result
 
 
-def data_folder(root, seeds):
+def data_folder(root, seeds, script=SCRIPT):
     folder = DataFolder(root)
     folder.sessions.mkdir(parents=True)
     for seed in seeds:
-        Library(folder).add(simulated_recording(0, SCRIPT, seed=seed, front_end=ChestDisplacement()))
+        Library(folder).add(simulated_recording(0, script, seed=seed, front_end=ChestDisplacement()))
     return root
 
 
@@ -112,6 +114,12 @@ def test_a_model_is_scored_on_new_sessions(trained, tmp_path):
     assert result["methods"]["voting"]["balanced_accuracy"] > 0.7
 
 
+def test_a_model_is_scored_on_labels_in_any_spelling(trained, tmp_path):
+    script = [(scene, {"Arousal": labels["arousal"].upper()}) for scene, labels in SCRIPT]
+    scored = run("evaluate", data_folder(tmp_path, [7], script), "--model", trained[0], "--json")
+    assert json.loads(scored.stdout)["classes"] == [CALM, STRESSED]
+
+
 def test_a_model_refuses_its_own_sessions_even_exported_cut_and_imported(data, trained, tmp_path):
     session, exported = next(data.glob("sessions/*")), tmp_path / "exported.csv"
     run("sessions", "export", session, "-o", exported, "--data-dir", data)
@@ -150,10 +158,31 @@ class Page(HTMLParser):
 
 
 def test_the_report_is_self_contained_and_labels_stay_text(data, tmp_path):
-    run("evaluate", data, *QUICK, "--report", tmp_path / "report.html")
+    run(
+        "evaluate",
+        data,
+        *QUICK,
+        "--seed",
+        41,
+        "--report",
+        tmp_path / "report.html",
+        "--figures",
+        tmp_path / "figures",
+    )
     page = Page((tmp_path / "report.html").read_text())
     for expected in (CALM, STRESSED, "simulated", "Confusion", "sim-0", "Precision", "Fuzzy terms", "share"):
         assert expected in page.text
+    session = next(data.glob("sessions/*"))
+    for expected in (
+        f"breathwise evaluate {data} --folds 2",
+        "Seed41",
+        __version__,
+        read_session(session).id,
+    ):
+        assert expected in page.text
+    assert (tmp_path / "figures/scores.pdf").read_bytes().startswith(b"%PDF")
+    drawn = "".join(ElementTree.parse(next(tmp_path.glob("figures/terms-*.svg"))).getroot().itertext())
+    assert all(words in drawn for words in (CALM, STRESSED, "Simulated data"))
     assert page.tags.count("svg") >= 3
     assert not {"b", "script", "link", "img"} & set(page.tags)
     assert all(link.startswith("#") for link in page.links)
@@ -232,6 +261,7 @@ def test_mistakes_get_one_message_and_change_nothing(data, table, tmp_path):
         (("evaluate", data, "--model", "starter", "--rules", "farchd"), "--rules is for cross-validation"),
         (("train", data, "-o", output, "--feature-window-s", 25), "at least --rate-window-s"),
         (("train", data, "-o", output, "--person", "ben"), "the data names sim-0"),
+        (("evaluate", data, "--rules", "farchd", "--generations", 9), "--generations is for HEFCA"),
         (("evaluate", *table, "--person", "P1"), "--person is for recordings"),
         (("evaluate", data, "--predictions", table[0]), "looks like data"),
         (("evaluate", data, "--model", "starter", "--step-s", 9), "--step-s is for cross-validation"),

@@ -1,5 +1,6 @@
-"""An evaluation as one self-contained HTML page."""
+"""An evaluation as one self-contained HTML page, and its figures as files."""
 
+from breathwise.trainer.report.charts import figure_files
 from breathwise.trainer.report.page import render_report
 
-__all__ = ["render_report"]
+__all__ = ["figure_files", "render_report"]

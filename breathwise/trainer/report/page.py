@@ -1,10 +1,10 @@
 """Fills the report's template."""
 
+import platform
 import re
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
-from pathlib import Path
+from hashlib import sha256
+from importlib.metadata import version
 from typing import NamedTuple
 
 import numpy as np
@@ -12,17 +12,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from breathwise import __version__
-from breathwise.models import Feature, Model
-from breathwise.models.rule_table import Rule
+from breathwise.models import Model
 from breathwise.trainer.data.examples import Examples
 from breathwise.trainer.evaluation.summary import Summary
 from breathwise.trainer.evaluation.text import METHOD_WORDS, OUTCOME_WORDS, describe_hold_out
 from breathwise.trainer.evaluation.trial import Trial
-from breathwise.trainer.report.charts import COLOURS, confidence_chart, share_chart, terms_chart
+from breathwise.trainer.recipe import Recipe
+from breathwise.trainer.report.charts import COLOURS, confidence_chart, inline_svg, share_chart, terms_charts
 
-MAX_FEATURES_SHOWN = 12
-MAX_TERMS_SHOWN = 14
-GRID_POINTS = 121
+LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba")
 
 
 class RuleRow(NamedTuple):
@@ -38,13 +36,14 @@ class RuleRow(NamedTuple):
     precision: float | None
 
 
-class TermsFigure(NamedTuple):
-    feature: Feature
-    chart: Markup
-    terms: list[str]
-
-
-def render_report(examples: Examples, summary: Summary, trial: Trial | None, model: Model | None) -> str:
+def render_report(
+    examples: Examples,
+    summary: Summary,
+    trial: Trial | None,
+    model: Model | None,
+    recipe: Recipe,
+    command: str,
+) -> str:
     """`model` supplies the rules on show: the one that was scored, or else one fitted to every row."""
     environment = Environment(
         loader=PackageLoader(__package__, "."),
@@ -54,15 +53,16 @@ def render_report(examples: Examples, summary: Summary, trial: Trial | None, mod
         lstrip_blocks=True,
     )
     environment.filters.update(score="{:z.2f}".format, percent="{:.0%}".format, count="{:,}".format)
-    environment.filters.update(with_code=_with_code)
+    environment.filters.update(with_code=_with_code, svg=inline_svg)
     return environment.get_template("report.html").render(
         summary=summary,
         scored={name: each for name, each in summary.methods.items() if each.accuracy is not None},
         chance=1 / len(examples.classes),
         hold_out=describe_hold_out(summary),
-        source_names=list(dict.fromkeys(Path(source.name).name for source in examples.sources)),
+        sources=examples.sources,
+        provenance=_provenance(examples, recipe, command, is_scored_model=summary.model is not None),
         rules=list(_rule_rows(examples, model)) if model else [],
-        term_figures=list(_term_figures(examples, summary, model)) if model else [],
+        terms_charts=list(terms_charts(examples, summary, model)) if model else [],
         share_chart=share_chart(summary) if summary.sweep else None,
         confidence_chart=confidence_chart(trial) if trial else None,
         colours=COLOURS,
@@ -89,29 +89,20 @@ def _rule_rows(examples: Examples, model: Model) -> Iterator[RuleRow]:
         )
 
 
-def _term_figures(examples: Examples, summary: Summary, model: Model) -> Iterator[TermsFigure]:
-    table, features = model.voter.rules, model.manifest.features
-    numeric = [
-        term for rule in table.rules for term in rule.conditions if features[term.feature].values is None
-    ]
-    for column, _ in Counter(term.feature for term in numeric).most_common(MAX_FEATURES_SHOWN):
-        commonest = Counter(term for term in numeric if term.feature == column).most_common(MAX_TERMS_SHOWN)
-        terms = sorted(
-            dict(commonest), key=lambda term: (term.level + term.shift) / max(term.n_levels - 1, 1)
-        )
-        values = examples.rows[:, column]
-        low, high = table.ranges[column]
-        if low == high:
-            continue
-        grid = np.linspace(low, high, GRID_POINTS)
-        one_rule_each = replace(table, rules=tuple(Rule((term,), 0, 1.0) for term in terms))
-        memberships = one_rule_each.firing(np.tile(grid[:, np.newaxis], len(features)))
-        by_class = [values[(examples.labels == label) & np.isfinite(values)] for label in summary.classes]
-        yield TermsFigure(
-            features[column],
-            terms_chart(by_class, grid, list(memberships.T)),
-            [model.wording.condition_with_span(term) for term in terms],
-        )
+def _provenance(examples: Examples, recipe: Recipe, command: str, is_scored_model: bool) -> dict[str, str]:
+    """What it takes to get the same report again, and to tell whether the data has changed."""
+    digest = sha256(examples.rows.tobytes() + "\n".join(examples.labels).encode()).hexdigest()
+    libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+    facts = {
+        "Command": command,
+        "Seed": "None: the model was trained already" if is_scored_model else str(recipe.seed),
+        "Versions": f"Breathwise {__version__}, Python {platform.python_version()}, {libraries}",
+        "Features": ", ".join(feature.name for feature in examples.features),
+        "SHA-256 of the rows and labels": digest,
+    }
+    if examples.settings is not None:
+        facts["Windows"] = ", ".join(f"{name} {value:g}" for name, value in examples.settings)
+    return facts
 
 
 def _with_code(text: str) -> Markup:
