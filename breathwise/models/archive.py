@@ -5,6 +5,8 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 
+from pydantic import BaseModel, ConfigDict
+
 MANIFEST = "manifest.json"
 RULES = "rules.bin"
 VECTORS = "vectors.json"
@@ -15,6 +17,12 @@ MAX_MODEL_BYTES = 16 * MEGABYTE
 MAX_PART_BYTES = {MANIFEST: 2 * MEGABYTE, RULES: MEGABYTE, VECTORS: 2 * MEGABYTE, ASSISTANT: 64 * MEGABYTE}
 MAX_ENTRIES = 64
 ENTRY_SIGNATURE = b"PK\x01\x02"
+
+
+class Record(BaseModel):
+    """The base of all that a model file stores as JSON. Unknown keys are ignored, so more can be added."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
 
 def pack_parts(parts: Mapping[str, bytes]) -> bytes:

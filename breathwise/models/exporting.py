@@ -116,7 +116,7 @@ def _corners(table: RuleTable, term: Condition) -> list[tuple[float, float]]:
 
 def _whole_onnx(model: Model) -> bytes:
     try:
-        from breathwise.models.whole_graph import whole_graph
+        from breathwise.models.onnx_export import whole_graph
     except ModuleNotFoundError as error:
         raise InputError(f"writing ONNX {install_advice('train')}") from error
     described = _description(model) | {"rules": [model.wording.rule(rule) for rule in model.rules.values()]}

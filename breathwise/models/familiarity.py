@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from breathwise.arrays import Bools, Floats
-from breathwise.models.record import Record
+from breathwise.models.archive import Record
 
 # How far from a guess towards certainty a model may go that has not been shown to beat guessing.
 UNPROVEN_SHARE = 0.2

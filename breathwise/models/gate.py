@@ -5,7 +5,7 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from breathwise.arrays import Floats
-from breathwise.models.record import Record
+from breathwise.models.archive import Record
 from breathwise.models.rule_table import NO_RULE, RowVerdict, Verdicts
 
 # No training set is large enough to back a claim of certainty.

@@ -4,10 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, JsonValue, model_validator
 
+from breathwise.models.archive import Record
 from breathwise.models.assistant import AssistantSettings
 from breathwise.models.familiarity import Familiarity, unproven_confidence
 from breathwise.models.gate import Gate
-from breathwise.models.record import Record
 
 MODEL_FORMAT = 2
 MAX_CLASSES = 255

@@ -16,10 +16,9 @@ from pydantic_core import from_json
 from breathwise.errors import InputError, describe_invalid, require_format
 from breathwise.models import archive
 from breathwise.models.archive import MAX_MODEL_BYTES, MEGABYTE, read_part
-from breathwise.models.assistant import Assistant
+from breathwise.models.assistant import Assistant, OnnxGraph
 from breathwise.models.frames import frame_rows, is_frame
 from breathwise.models.manifest import MODEL_FORMAT, Manifest, TrainedOn
-from breathwise.models.onnx_graph import OnnxGraph
 from breathwise.models.rule_codec import unpack_rules
 from breathwise.models.rule_table import NO_RULE, Rule, RuleTable
 from breathwise.models.vectors import Vectors

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from breathwise.arrays import Floats
-from breathwise.models.record import Record
+from breathwise.models.archive import Record
 from breathwise.models.voter import Voter
 
 MAX_VECTORS = 32

@@ -4,11 +4,12 @@ import sys
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import minimize
+from scipy.special import expit
 
 from breathwise.arrays import Bools, Floats, Ints
 from breathwise.models.gate import Calibration, Gate, GateKind, evidence
 from breathwise.models.rule_table import NO_RULE, RuleTable
-from breathwise.trainer.logistic import fit_logistic
 
 # Before any row is seen, a strong winner with a clear lead is the more likely to be right.
 EVIDENCE_PRIOR = (1.0, -1.0, 2.0)
@@ -74,8 +75,25 @@ def calibrate(scores: Floats, is_right: Bools, weights: Floats, kind: GateKind =
     inputs = np.column_stack([scores, np.ones(len(scores))])
     slope, intercept = fit_logistic(inputs, is_right, weights, prior, prior_sd)
     if slope < MIN_SLOPE:
-        slope, (intercept,) = (
-            MIN_SLOPE,
-            fit_logistic(inputs[:, 1:], is_right, weights, prior[1:], prior_sd[1:]),
-        )
+        slope = MIN_SLOPE
+        (intercept,) = fit_logistic(inputs[:, 1:], is_right, weights, prior[1:], prior_sd[1:])
     return Calibration(slope=slope, intercept=intercept)
+
+
+def fit_logistic(
+    inputs: Floats | sparse.sparray, outcomes: Bools, weights: Floats, prior: Floats, prior_sd: Floats
+) -> Floats:
+    """Logistic regression's likeliest coefficients, given independent normal priors.
+
+    scikit-learn's takes no prior. One gives a sound answer where the outcomes are few, or all alike, as when
+    the rules get every training row right.
+    """
+
+    def loss_and_gradient(coefficients: Floats) -> tuple[float, Floats]:
+        log_odds = inputs @ coefficients
+        surprise = (coefficients - prior) / prior_sd
+        loss = weights @ (np.logaddexp(0, log_odds) - outcomes * log_odds) + surprise @ surprise / 2
+        return float(loss), inputs.T @ (weights * (expit(log_odds) - outcomes)) + surprise / prior_sd
+
+    coefficients: Floats = minimize(loss_and_gradient, prior, jac=True, method="L-BFGS-B").x
+    return coefficients

@@ -3,6 +3,8 @@
 Compiled code cannot allocate: it is handed its arrays. That spares it reference counting, which is slow both
 to run and to compile. numba renews a cached kernel only when the kernel's own file changes, so after editing
 a function that it calls in another file, delete the `__pycache__` folder beside the kernel.
+The cache is found by the kernel's name and line, and holds its argument types by name. So after renaming such
+a type, see that the kernel's line has moved too, or an upgraded install fails on its old cache.
 """
 
 from collections.abc import Callable

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from breathwise.arrays import Bools, Floats
+from breathwise.arrays import Bools, Floats, Ints
 from breathwise.errors import InputError
 from breathwise.models import Feature
 from breathwise.models.explanation import rule_lines
@@ -27,11 +27,13 @@ from breathwise.trainer.estimator_input import (
 from breathwise.trainer.gate_fit import fit_gate
 from breathwise.trainer.knots import follow_data
 from breathwise.trainer.missing_codes import MissingCodeWarning, missing_code_notes
-from breathwise.trainer.probabilities import class_chances, rule_support
-from breathwise.trainer.row_weights import checked_weights, distinct_rows, repeats
-from breathwise.trainer.training_set import TrainingSet
+from breathwise.trainer.training_set import TrainingSet, checked_weights, distinct_rows, repeats
 
 Terms = Literal["data", "even"]
+# Classes for which no rule speaks share this much of a vote, by their sizes.
+UNSPOKEN_VOTE = 0.02
+# Keeps the decided class the likeliest, whatever the rounding.
+MIN_LEAD = 1e-6
 
 
 class RuleClassifier(ClassifierMixin, BaseEstimator):
@@ -171,3 +173,24 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def rule_support(table: RuleTable, rows: Floats) -> Floats:
+    """Each class's votes, as rows by classes, none of them zero."""
+    class_shares = np.array(table.class_counts) / sum(table.class_counts)
+    support: Floats = table.class_votes(rows) + UNSPOKEN_VOTE * class_shares
+    return support
+
+
+def class_chances(label: Ints, confidence: Floats, support: Floats) -> Floats:
+    """`label` gets its confidence, or without one its share of the support; the others share the rest."""
+    each_row = np.arange(len(label))
+    others = np.maximum(support, np.finfo(np.float32).tiny, dtype=float)
+    own_share = others[each_row, label] / others.sum(axis=1)
+    others[each_row, label] = 0
+    others /= others.sum(axis=1, keepdims=True)
+    closest = others.max(axis=1)
+    own = np.maximum(np.where(confidence > 0, confidence, own_share), closest / (1 + closest) + MIN_LEAD)
+    chances: Floats = others * (1 - own)[:, np.newaxis]
+    chances[each_row, label] = own
+    return chances

@@ -49,4 +49,4 @@ def test_the_papers_generations_are_those_of_its_music_experiment_on_recordings(
     assert _rule_learner(recorded, Recipe(paper=True)).n_generations == 500
     assert _rule_learner(table, Recipe(paper=True)).n_generations == 5000
     assert _rule_learner(table, Recipe(paper=True, generations=70)).n_generations == 70
-    assert _rule_learner(recorded, Recipe("hefca-ovo", generations=70)).estimator.n_generations == 70
+    assert _rule_learner(recorded, Recipe("hefca-ovo", generations=70)).rules.n_generations == 70

@@ -20,8 +20,8 @@ from breathwise import InputError
 from breathwise.cli.export import export as export_command
 from breathwise.models import Feature, Model, export, load_model
 from breathwise.models.exporting import rules_json
+from breathwise.models.onnx_export import whole_graph
 from breathwise.models.voter import Voter
-from breathwise.models.whole_graph import whole_graph
 from breathwise.trainer import (
     ConfidenceVotingClassifier,
     FARCHDClassifier,
@@ -227,7 +227,7 @@ def test_the_command_writes_rules_for_a_paper_as_text_and_spares_other_files(con
 
 def test_without_onnx_the_rules_are_still_written_and_the_extra_is_named(model, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    monkeypatch.delitem(sys.modules, "breathwise.models.whole_graph")
+    monkeypatch.delitem(sys.modules, "breathwise.models.onnx_export")
     export(model, tmp_path / "rules.json")
     with pytest.raises(InputError, match=r"breathwise\[train\]"):
         export(model, tmp_path / "a.onnx")

@@ -5,7 +5,7 @@ import pytest
 from sklearn.neural_network import MLPClassifier
 
 from breathwise import InputError
-from breathwise.models.onnx_graph import OnnxGraph
+from breathwise.models.assistant import OnnxGraph
 from breathwise.trainer.assistants import make_assistant
 from breathwise.trainer.assistants.to_onnx import assistant_to_onnx
 from breathwise.trainer.voting.scaling_fit import fit_scaling

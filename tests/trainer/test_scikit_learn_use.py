@@ -18,7 +18,7 @@ from breathwise.trainer import (
     export_model,
     make_assistant,
 )
-from breathwise.trainer.row_weights import repeats
+from breathwise.trainer.training_set import repeats
 from tests.support.models import FEATURES, breathing_rows
 
 RULES = HEFCAClassifier(20, 40, max_rules=8, random_state=0)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from breathwise.models.scaling import Scaling
+from breathwise.models.assistant import Scaling
 from breathwise.trainer import FARCHDClassifier, HEFCAClassifier
 from breathwise.trainer.knots import place_knots
 from breathwise.trainer.missing_codes import MissingCodeWarning, missing_codes

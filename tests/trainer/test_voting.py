@@ -12,8 +12,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from breathwise import InputError
 from breathwise.trainer.assistants import make_assistant
-from breathwise.trainer.gate_fit import calibrate, threshold_for
-from breathwise.trainer.logistic import fit_logistic
+from breathwise.trainer.gate_fit import calibrate, fit_logistic, threshold_for
 from breathwise.trainer.voting import ConfidenceVotingClassifier
 from breathwise.trainer.voting.held_out import inner_folds
 from tests.support.models import GridRules, breathing_rows, fit_voting

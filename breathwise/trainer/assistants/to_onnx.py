@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from breathwise.errors import InputError
-from breathwise.models.onnx_graph import IR_VERSION, ML_OPSET, OPSET
+from breathwise.models.assistant import IR_VERSION, ML_OPSET, OPSET
 from breathwise.trainer.assistants.keras_network import KerasNetwork
 from breathwise.trainer.assistants.network import Network
 

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from breathwise.errors import InputError
 from breathwise.messages.names import is_same_person
-from breathwise.sensor.folders import recording_files
-from breathwise.sensor.recording import DEFAULT_TASK, read_recordings
+from breathwise.sensor.recording import DEFAULT_TASK, read_recordings, recording_files
 from breathwise.sensor.recording.formats import format_of
 from breathwise.sensor.samples import Recording
 from breathwise.trainer.data.fingerprints import Source, mostly_shared

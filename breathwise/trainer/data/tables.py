@@ -12,7 +12,8 @@ from breathwise.arrays import Floats
 from breathwise.errors import InputError
 from breathwise.features import FEATURES
 from breathwise.models.rule_table import MAX_LEVELS
-from breathwise.sensor.delimited import MISSING, Delimited, Row, is_set, open_delimited, read_lines
+from breathwise.sensor.delimited import MISSING, Delimited, Row, is_set, read_lines
+from breathwise.sensor.layout import open_delimited
 from breathwise.spreadsheet import from_text
 from breathwise.trainer.data.labels import Texts, one_spelling
 

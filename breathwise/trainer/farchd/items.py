@@ -20,7 +20,7 @@ MAX_CELLS = 100_000_000
 MAX_WORK = 1e10
 
 
-class Rules(NamedTuple):
+class RulePool(NamedTuple):
     """Per rule: three items, the class that it speaks for, and its confidence."""
 
     items: Ints

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from breathwise.arrays import Floats, Ints
-from breathwise.trainer.farchd.items import Items, Rules
+from breathwise.trainer.farchd.items import Items, RulePool
 from breathwise.trainer.jit import kernel, subkernel
 
 # Rows are padded to a multiple of this, so that the vectorised loops leave no remainder.
@@ -25,7 +25,10 @@ class Scorer(NamedTuple):
 
 
 class Score(NamedTuple):
-    """A row on which no rule fires is uncovered, and counts as a prediction that matches no class."""
+    """How well a rule base does.
+
+    A row on which no rule fires is uncovered, and counts as a prediction that matches no class.
+    """
 
     accuracy: float
     kappa: float
@@ -46,7 +49,7 @@ def make_scorer(items: Items) -> Scorer:
 
 
 @kernel
-def score(scorer: Scorer, rules: Rules, selected: Floats, shifts: Floats) -> Score:
+def score(scorer: Scorer, rules: RulePool, selected: Floats, shifts: Floats) -> Score:
     """Score the rules whose `selected` is not zero, with each item's triangle moved by its `shifts` steps."""
     for label in range(len(scorer.votes)):
         for row in range(len(scorer.labels)):

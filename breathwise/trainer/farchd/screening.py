@@ -7,7 +7,7 @@ import numpy as np
 
 from breathwise.arrays import Floats, Ints
 from breathwise.trainer.farchd.degrees import WORK_PER_CALL, ItemSet, degree_sum
-from breathwise.trainer.farchd.items import ALWAYS, Rules
+from breathwise.trainer.farchd.items import ALWAYS, RulePool
 from breathwise.trainer.farchd.mining import Candidates, Report, Tree, mine, unreported
 from breathwise.trainer.jit import kernel, subkernel
 
@@ -27,7 +27,7 @@ class _RowsLeft(NamedTuple):
     size: Ints
 
 
-def mine_pool(trees: Sequence[Tree], partition: Ints, depth: int, report: Report = unreported) -> Rules:
+def mine_pool(trees: Sequence[Tree], partition: Ints, depth: int, report: Report = unreported) -> RulePool:
     """Stages 1 and 2 for every class."""
     pools: list[Candidates] = []
     for tree in trees:
@@ -35,7 +35,7 @@ def mine_pool(trees: Sequence[Tree], partition: Ints, depth: int, report: Report
             _class_pool(tree, partition, depth, lambda share: report((len(pools) + share) / len(trees)))
         )
     items, confidences, _ = _joined(pools)
-    return Rules(items, np.arange(len(pools)).repeat([len(pool.items) for pool in pools]), confidences)
+    return RulePool(items, np.arange(len(pools)).repeat([len(pool.items) for pool in pools]), confidences)
 
 
 def screen(tree: Tree, partition: Ints, candidates: Candidates, report: Report = unreported) -> Candidates:

@@ -4,7 +4,7 @@ import numpy as np
 
 from breathwise.arrays import Floats, Ints
 from breathwise.models.rule_table import Rule
-from breathwise.trainer.farchd.items import ALWAYS, Items, Rules
+from breathwise.trainer.farchd.items import ALWAYS, Items, RulePool
 from breathwise.trainer.farchd.scoring import Scorer, make_scorer, score
 from breathwise.trainer.jit import kernel, subkernel
 
@@ -16,12 +16,15 @@ RULELESS_CLASS_PENALTY = 5.0
 
 
 class TuningSearch:
-    """A chromosome is a gene in [0, 1] for each tunable item, then a 0 or 1 for each rule of the pool."""
+    """The problem that CHC solves in stage 3.
+
+    A chromosome is a gene in [0, 1] for each tunable item, then a 0 or 1 for each rule of the pool.
+    """
 
     def __init__(
         self,
         items: Items,
-        pool: Rules,
+        pool: RulePool,
         population_size: int,
         size_penalty: float,
         use_kappa: bool,
@@ -87,7 +90,7 @@ class TuningSearch:
 @kernel
 def _evaluate(
     scorer: Scorer,
-    pool: Rules,
+    pool: RulePool,
     tuned: Ints,
     goal: tuple[bool, float],
     population: Floats,

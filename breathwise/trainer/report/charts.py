@@ -70,7 +70,7 @@ def figure_files(
     examples: Examples, summary: Summary, trial: Trial | None, model: Model | None
 ) -> dict[str, bytes]:
     """Every chart as PDF and as SVG, by file name."""
-    charts = {}
+    charts: dict[str, Chart] = {}
     if trial is not None:
         charts |= {
             "scores": scores_chart(summary, 1 / len(examples.classes)),
@@ -82,7 +82,7 @@ def figure_files(
         chart.figure.axes[-1].set_xlabel(f"{feature.words} ({feature.unit})".removesuffix(" ()"))
         # A feature's name may be no file's name.
         charts[f"terms-{summary.features.index(feature.name) + 1}"] = chart
-    files = {}
+    files: dict[str, bytes] = {}
     for name, chart in charts.items():
         _caption(chart, summary.simulated)
         files |= {f"{name}.{kind}": _saved(chart.figure, kind, bbox_inches="tight") for kind in METADATA}

@@ -50,9 +50,6 @@ class Retrained(NamedTuple):
     winner: Model | None = None
 
 
-Attempt = Retrained
-
-
 class _Ruling(NamedTuple):
     outcome: Outcome
     headline: str

@@ -24,9 +24,8 @@ from breathwise.models.voter import Decisions, Voter
 from breathwise.trainer.estimator_input import new_rows, training_rows
 from breathwise.trainer.gate_fit import AT_ITS_WORD, calibrate, fit_gate, threshold_for
 from breathwise.trainer.missing_codes import MissingCodeWarning
-from breathwise.trainer.probabilities import class_chances, rule_support
-from breathwise.trainer.row_weights import checked_weights, distinct_rows, repeats
-from breathwise.trainer.rule_classifier import RuleClassifier
+from breathwise.trainer.rule_classifier import RuleClassifier, class_chances, rule_support
+from breathwise.trainer.training_set import checked_weights, distinct_rows, repeats
 from breathwise.trainer.voting.held_out import (
     HeldOut,
     check_assistant,

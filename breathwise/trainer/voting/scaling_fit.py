@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from breathwise.arrays import Floats
-from breathwise.models.scaling import Scaling
+from breathwise.models.assistant import Scaling
 from breathwise.trainer.knots import TAIL
 from breathwise.trainer.missing_codes import usual_values
 

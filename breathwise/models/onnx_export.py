@@ -13,10 +13,9 @@ from onnx.utils import Extractor
 
 from breathwise import __version__
 from breathwise.models import archive
-from breathwise.models.assistant import TIE_TOLERANCE, AssistantSettings
+from breathwise.models.assistant import IR_VERSION, OPSET, TIE_TOLERANCE, AssistantSettings
 from breathwise.models.gate import MAX_CONFIDENCE, Calibration, Gate
 from breathwise.models.model import Model
-from breathwise.models.onnx_graph import IR_VERSION, OPSET
 from breathwise.models.rule_table import NO_RULE, RuleTable, Straightener
 
 UNKNOWN = -1
