@@ -15,6 +15,7 @@ class StandIn(Subscriber):
     def __init__(self, broker, data_dir, now_s=0, zone="Europe/Berlin", **health_fields):
         self._folder, self._now_s, self._zone, self._health = DataFolder(data_dir), now_s, zone, {}
         self.asked = []
+        self.results = {"labels": NO_LABELS, "clock": {"clock_s": 1000.0}}
         super().__init__(
             broker, prepare=lambda client: client.message_callback_add("+/desk/cmd/+", self._answer)
         )
@@ -28,12 +29,15 @@ class StandIn(Subscriber):
     def _answer(self, client, _data, message):
         name, fields = message.topic.rpartition("/")[2], json.loads(message.payload)
         self.asked.append((name, fields))
-        result = {"labels": NO_LABELS, "clock": {"clock_s": 1000.0}}.get(name, {"summary": f"{name} is done"})
+        result = self.results.get(name, {"summary": f"{name} is done"})
         if name == "history":
             question = AskHistory(**fields, zone=self._zone)
             result = read_history(self._folder, question, self._now_s).model_dump()
         ack = {"id": fields["id"], "ok": True, "error": None, "result": result}
         client.publish("breathwise/desk/ack", json.dumps(ack))
+
+    def all(self, name):
+        return [fields for asked, fields in self.asked if asked == name]
 
     def last(self, name):
         return next((fields for asked, fields in reversed(self.asked) if asked == name), None)

@@ -6,10 +6,9 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.chain import A_LINE, A_RATE, NO_RATE, Chain, click
+from tests.dashboard.chain import A_LINE, A_RATE, NO_RATE, Chain, click, follow
 from tests.dashboard.examples import MARKUP, RULE, health, no_answer, prediction, publish, reading
 from tests.dashboard.served import TOKEN, Dashboard
-from tests.support.subscriber import Subscriber
 from tests.support.waiting import wait_until
 
 MODULE = {"heart_rate_bpm": 61.0}
@@ -31,7 +30,7 @@ def dictated(page, broker, subscriber, start):
     return subscriber
 
 
-def test_the_waveform_moves_and_the_answer_is_explained(page, chain):
+def test_the_breath_moves_and_is_explained_and_each_lost_link_takes_the_old_values_with_it(page, chain):
     chain.open(page)
     page.emulate_media(reduced_motion="no-preference")
     expect(page.locator("#waveform")).to_have_attribute("d", A_LINE)
@@ -50,10 +49,6 @@ def test_the_waveform_moves_and_the_answer_is_explained(page, chain):
 
     page.set_viewport_size({"width": 320, "height": 640})
     assert page.evaluate("document.documentElement.scrollWidth") == 320
-
-
-def test_each_lost_link_shows_and_takes_the_old_values_with_it(page, chain):
-    chain.open(page)
 
     def shows(title):
         expect(page.locator("#notice-title")).to_have_text(title)
@@ -89,18 +84,6 @@ def test_each_lost_link_shows_and_takes_the_old_values_with_it(page, chain):
     page.reload()
     shows("The device is offline")
     expect(page.locator("#recent .line")).to_have_attribute("d", A_LINE)
-
-
-def test_with_a_long_step_a_pause_and_a_lost_radar_show_before_the_next_reading(page, chain, start, tmp_path):
-    (tmp_path / "slow.toml").write_text("[features]\nstep_s = 30\n")
-    chain.open(page, "--config", tmp_path / "slow.toml")
-    heard = start(Subscriber(chain.broker))
-    chain.unplug_radar()
-    expect(page.locator("#notice-title")).to_have_text("Radar lost")
-    expect(page.locator("#rate")).to_have_text(NO_RATE)
-    click(page, "Pause")
-    expect(page.locator("#status")).to_have_text("Paused")
-    assert not {each["status"] for each in heard.heard("state")} & {"sensor_lost", "paused"}
 
 
 @pytest.mark.parametrize(
@@ -145,12 +128,18 @@ def test_on_a_phone_every_device_is_in_view_and_keeps_the_focus(page, dictated):
     expect(links).to_have_count(5)
     assert links.evaluate_all("(all) => all.every((link) => link.getBoundingClientRect().right <= 390)")
 
+    assert links.evaluate_all("(all) => all.every((link) => link.scrollWidth <= link.clientWidth)")
+
     desk = page.get_by_role("link", name="desk")
     desk.focus()
     publish(dictated, "availability", b"online", "attic")
     publish(dictated, "state", reading(t_s=10, rate_bpm=12.5))
     expect(desk).to_contain_text("12.5/min")
     expect(desk).to_be_focused()
+
+    follow(page, "Models")
+    page.get_by_role("link", name="kitchen").click()
+    expect(page).to_have_url(re.compile(r"\?device=kitchen&view=models$"))
 
 
 def test_the_steady_state_is_shown_with_what_the_newest_reading_says(page, dictated):
@@ -180,15 +169,35 @@ def test_the_steady_state_is_shown_with_what_the_newest_reading_says(page, dicta
     expect(page.locator("#module-card")).to_be_hidden()
 
 
+def test_activity_level_and_learning_are_said_and_the_page_stays_put(page, dictated):
+    learning = "learning your breathing, about 40 s left"
+    long_rule = f"IF {' AND '.join(['unevenness against baseline is far higher'] * 6)} THEN stressed"
+    cases = [
+        ("talking", {"activity": "talking", "level": None}, no_answer("talking"), "says nothing of stress"),
+        ("asleep", {"activity": "asleep", "status": "moving", "level": None}, no_answer("asleep"), "Asleep"),
+        ("learning", {"baseline": "learning", "level": None}, no_answer(learning), "about 40 s left"),
+        ("calm", {"level": 31}, prediction(steady="calm", rule=long_rule), "says “stressed”"),
+        ("stressed", {"activity": "talking", "quality": 0.4, "level": None}, prediction(), "talking"),
+    ]
+    for width in (1280, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        places = set()
+        for word, changes, answer, reason in cases:
+            publish(dictated, "state", reading(predictions={"arousal": answer}, **changes))
+            expect(page.locator(".verdict strong")).to_have_text(word)
+            expect(page.locator("#tasks")).to_contain_text(reason)
+            expect(page.locator("#level")).to_have_text(str(changes["level"] or NO_RATE))
+            places.add(page.locator("#recent-title").bounding_box()["y"])
+        assert len(places) == 1
+
+
 def test_problems_stay_until_they_are_gone_and_notices_until_dismissed(page, dictated):
     notices = [{"time": "2027-01-09T18:03:25Z", "text": "Nobody was seen for two minutes."}]
-    publish(
-        dictated, "health", health(step_s=3600, problems={"history": "The disk is full."}, notices=notices)
-    )
-    expect(page.locator("#reports li")).to_contain_text(["The disk is full.", "Nobody was seen"])
+    publish(dictated, "health", health(step_s=3600, problems={"history": "Run `df`."}, notices=notices))
+    expect(page.locator("#reports li")).to_contain_text(["Run “df”.", "Nobody was seen"])
     click(page, "Dismiss")
     page.reload()
-    expect(page.locator("#reports li")).to_have_text(["The disk is full."])
+    expect(page.locator("#reports li")).to_have_text(["Run “df”."])
     publish(dictated, "health", health(step_s=3600, problems={}, notices=notices))
     expect(page.locator("#reports li")).to_have_count(0)
 

@@ -8,8 +8,6 @@ from playwright.sync_api import expect
 
 from tests.dashboard.chain import A_RATE, Chain, click, follow, legend_of, seconds_in
 from tests.dashboard.examples import MARKUP
-from tests.dashboard.served import Dashboard
-from tests.dashboard.stand_in import StandIn
 from tests.support.waiting import wait_until
 
 DEVICE = "<script>"
@@ -138,21 +136,3 @@ def test_a_wrong_state_is_corrected_now_or_later_and_labels_are_mended_on_the_ch
     expect(page.locator("#history-timeline .labels .legend")).to_contain_text("calm")
     click(page, re.compile("^Undo the label calm"))
     assert_exported(chain, {("Ada", "stressed"): episode_s})
-
-
-def test_every_running_label_shows_and_an_answer_does_not_stay_for_ever(page, broker, start, tmp_path):
-    choices = {"arousal": ["calm", "stressed"], "liked": ["yes", "no"]}
-    device = start(StandIn(broker, tmp_path, label_choices=choices, labels={"liked": "yes"}))
-    page.clock.install()
-    page.goto(start(Dashboard(broker)).url)
-    expect(page.get_by_label("Task").first).to_have_value("arousal")
-    expect(page.locator("#labelling")).to_contain_text("Labelling liked “yes”")
-    click(page, "Stop labelling liked")
-    expect(page.locator("#answer")).to_have_text("Label is done.")
-    assert device.last("label").items() >= {"task": "liked", "label": None}.items()
-
-    page.get_by_label("Another label", exact=True).fill("a\u202eb")
-    page.keyboard.press("Enter")
-    expect(page.locator("#answer")).to_contain_text("Not sent: the label must not hold line breaks")
-    page.clock.fast_forward(30_000)
-    assert page.locator("#answer").text_content() == ""

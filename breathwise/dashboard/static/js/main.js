@@ -33,7 +33,9 @@ function showTabs(view) {
   const { name } = view;
   const links = [...TABS].map(([tab, { title }]) => {
     byId(`${tab}-tab`).hidden = !name || tab !== chosenTab() || (tab === "now" && isCoached(view));
-    return html("a", { ...link({ view: tab === "now" ? null : tab }), "aria-current": tab === chosenTab() && "page" }, title);
+    // The History tab opens on whoever is measured then.
+    const changes = { view: tab === "now" ? null : tab, ...(tab !== chosenTab() && { person: null }) };
+    return html("a", { ...link(changes), "aria-current": tab === chosenTab() && "page" }, title);
   });
   update(byId("tabs"), name && links);
 }

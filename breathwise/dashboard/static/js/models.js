@@ -112,7 +112,8 @@ function quality(person, model, note) {
   const isTheirs = isSameName(model.person, person) && model.trained_on !== "simulated";
   if (!isTheirs) return person === null ? "Not measured on anyone here." : "Not measured on this person.";
   if (model.score === null) return "Its file gives no score.";
-  return scores(model.score, model.guess_score, "Balanced accuracy on labels that were held out of its training.");
+  const caution = person === null ? " It may do far worse on anyone whose labels those were not." : "";
+  return scores(model.score, model.guess_score, `Balanced accuracy on labels that were held out of its training.${caution}`);
 }
 
 function scores(score, guessScore, basis) {

@@ -17,30 +17,31 @@ let serverClockS;
 let clearingTimer;
 // The answer that is shown, if later news could make it untrue: { holds, sinceMs }.
 let standing = null;
-let newestClick = null;
-let sendingClick = null;
+let press = null;
+let hasPressSent = false;
 // By what they ask for, the commands that are on their way or were never answered: { id, outcome }.
 const unanswered = new Map();
 const listeners = [];
 
-// The second half of a double press lands on whatever the first put there: Resume after Pause, or the next Undo.
+// The second half of a double press lands on whatever the first put there: Resume after Pause, the next Undo,
+// or a button that has scrolled under the finger. Only one that sends nothing, such as Earlier, may be repeated.
 addEventListener(
   "click",
   (click) => {
-    newestClick = click;
-    if (!repeatsSendingClick(click)) return;
-    click.preventDefault();
-    click.stopPropagation();
+    if (isSecondHalf(click) && (hasPressSent || click.target !== press.target)) {
+      click.preventDefault();
+      click.stopPropagation();
+    } else [press, hasPressSent] = [click, false];
   },
   { capture: true },
 );
 byId("answer-close").addEventListener("click", () => say(""));
 
-function repeatsSendingClick(click) {
-  if (!sendingClick || click.timeStamp - sendingClick.timeStamp > DOUBLE_PRESS_MS) return false;
+function isSecondHalf(click) {
+  if (!press || click.timeStamp - press.timeStamp > DOUBLE_PRESS_MS || !click.target.closest("button")) return false;
   const isByKeyboard = click.detail === 0;
-  if (isByKeyboard) return click.target === sendingClick.target;
-  return Math.hypot(click.clientX - sendingClick.clientX, click.clientY - sendingClick.clientY) < FINGER_WIDTH_PX;
+  if (isByKeyboard) return click.target === press.target;
+  return Math.hypot(click.clientX - press.clientX, click.clientY - press.clientY) < FINGER_WIDTH_PX;
 }
 
 // The clock was read before any later click, so a deadline counted from it passes before the page gives up.
@@ -75,7 +76,7 @@ export function refuse(reason) {
 // Until the device has answered, the same request keeps the same id, so the device carries it out once.
 // `holds` tells from the device's health whether the answer is still true.
 export function send(command, fields, { holds = () => true } = {}) {
-  sendingClick = newestClick;
+  hasPressSent = true;
   const intent = JSON.stringify([chosenDevice(), command, fields]);
   const request = unanswered.get(intent) ?? { id: randomId() };
   unanswered.set(intent, request);

@@ -34,6 +34,7 @@ export function showPacer(view, guide) {
   setText(byId("coach-rate"), view.reading?.rate_bpm ? `You: ${decimals(view.reading.rate_bpm, 1)} a minute` : "You");
   setText(byId("coach-kept"), ...describeKeeping(guide.pace));
   draw();
+  if (reducedMotion.matches) drawWaves(Math.max(guide.t_s, view.diagnostics?.end_s ?? 0), clockS());
 }
 
 function describePace({ rate_bpm, target_bpm }) {
@@ -66,7 +67,7 @@ const draw = animation((nowS) => {
   if (!newest) return false;
   const timeS = clock.advance(nowS);
   drawCircle(timeS);
-  drawWaves(reducedMotion.matches ? newest.t_s : timeS, nowS);
+  if (!reducedMotion.matches) drawWaves(timeS, nowS);
   return true;
 });
 

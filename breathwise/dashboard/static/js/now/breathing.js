@@ -6,8 +6,8 @@ import { occupation } from "./tasks.js";
 
 const GRADES = [
   { from: 0.6, word: "Good", tone: "good", hint: "The radar is well placed." },
-  { from: 0.35, word: "Fair", tone: "warning", hint: "Uneven breathing can cause this. If it lasts, point the radar straight at the chest." },
-  { from: -Infinity, word: "Weak", tone: "bad", hint: "Move the radar closer, level with the chest, and away from fans." },
+  { from: 0.35, word: "Fair", tone: "warning", hint: "Uneven breathing does this; if it lasts, aim at the chest." },
+  { from: -Infinity, word: "Weak", tone: "bad", hint: "Move the radar closer, at chest height, away from fans." },
 ];
 
 export function showBreathing({ reading, device }) {
