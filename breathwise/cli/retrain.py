@@ -30,11 +30,15 @@ NOTHING_NEW = "There are no new labels to retrain on."
 def _give_way(_context: click.Context, _option: click.Parameter, install: bool) -> bool:
     """Before the trainer is imported: that is heavy too, and threads keep the priority they began with."""
     if install:
-        os.nice(LOWEST_PRIORITY)
-        # Only Linux has a class of processes that get nothing but idle time.
-        with suppress(AttributeError, OSError):
-            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+        _lower_priority()
     return install
+
+
+def _lower_priority() -> None:
+    os.nice(LOWEST_PRIORITY)
+    # Only Linux has a class of processes that get nothing but idle time.
+    with suppress(AttributeError, OSError):
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
 
 @click.command()

@@ -1,4 +1,5 @@
 import json
+import os
 from datetime import UTC, datetime, timedelta
 
 import click
@@ -9,8 +10,8 @@ from hypothesis import strategies as st
 from breathwise.cli.when import When
 from breathwise.sensor.session import read_session
 from breathwise.storage.folder import DataFolder
-from breathwise.storage.people import People
 from tests.cli.test_labelling import cli
+from tests.support.processes import breathwise
 from tests.support.rig import Rig, at
 
 NOW = datetime(2027, 3, 28, 15, 30, tzinfo=UTC)
@@ -80,14 +81,26 @@ def test_a_damaged_session_can_be_deleted(tmp_path):
     assert rig.folder.session_paths() == []
 
 
-def test_spellings_that_the_first_release_kept_apart_are_one_person_and_no_file_is_lost(tmp_path):
-    rig = Rig(tmp_path, person="Ada")
-    rig.play(130)
-    (tmp_path / "people" / "old.json").write_text('{"format": 1, "person": "ada", "baseline": null}')
-    people = People(rig.folder)
-    assert people.names() == ["Ada"]
-    assert people.meet("ADA")[:2] == ("Ada", rig.loop.follower.pipeline.baseline)
-    assert len(list(rig.folder.people.iterdir())) == 2
+@pytest.mark.parametrize("typed", ["2026-10-25 02:30", "2027-03-28 02:30"], ids=["repeated", "skipped"])
+def test_a_time_in_the_hour_of_a_clock_change_is_refused_with_both_meanings(tmp_path, typed):
+    span = ("--from", typed, "--to", "2028-01-01", "--data-dir", tmp_path)
+    berlin = os.environ | {"TZ": "CET-1CEST,M3.5.0,M10.5.0/3"}
+    refusal = breathwise("labels", "add", "calm", *span, status=2, env=berlin).stderr
+    assert "is ambiguous" in refusal and "+01:00" in refusal and "+02:00" in refusal
+
+
+def test_with_the_clock_set_back_an_earlier_sessions_labels_are_not_overwritten(tmp_path):
+    rig = Rig(tmp_path, person="ada")
+    rig.do("label", label="calm")
+    rig.play(40)
+    rig.finish()
+    rig = Rig(tmp_path, person="ada")
+    rig.play(40)
+    _, latest = rig.finish()
+    add = ("labels", "add", "stressed", "--from", at(10), "--to", at(30), "--data-dir", tmp_path)
+    assert "--session" in cli(*add, status=2).stderr
+    cli(*add, "--session", latest.id[:8])
+    assert spans_in(tmp_path) == [("calm", 0, 40), ("stressed", 10, 30)]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import json
 import os
+import re
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -9,6 +9,7 @@ from breathwise.models import Model, load_model
 from breathwise.storage.folder import DataFolder
 from breathwise.storage.library import Library
 from breathwise.storage.retraining import is_retraining, offered_models, retraining_notes
+from breathwise.storage.state import Deployed, DeviceState
 from tests.cli.test_train import run
 from tests.support.paced import SLOWER, grid_rules, paced  # noqa: F401
 from tests.support.processes import Background
@@ -31,7 +32,8 @@ def household(tmp_path_factory):
 
 @pytest.fixture
 def folder(household, tmp_path, monkeypatch):
-    monkeypatch.setattr(os, "nice", lambda _: None)  # it could not be undone in this process
+    # It could not be undone in this process.
+    monkeypatch.setattr("breathwise.cli.retrain._lower_priority", lambda: None)
     return DataFolder(shutil.copytree(household, tmp_path / "data"))
 
 
@@ -94,31 +96,43 @@ def test_the_daemon_runs_each_winner_for_its_person_until_it_is_taken_back(folde
     rig.finish()
 
 
-def test_install_runs_at_the_lowest_priority(folder):
+def test_install_runs_only_in_idle_time(folder):
     with Background("retrain", folder.root, "--install") as running:
-        wait_until(lambda: os.getpriority(os.PRIO_PROCESS, running.process.pid) == 19)
+        wait_until(lambda: os.sched_getscheduler(running.process.pid) == os.SCHED_IDLE)
 
 
 class Killed(BaseException):
     pass
 
 
-def test_a_job_that_was_killed_between_its_two_files_is_done_again(folder, monkeypatch):
-    rename, written = Path.replace, []
-
-    def rename_until_killed(draft, path):
-        if written:
-            shutil.copy(draft, f"{draft}left")
-            raise Killed
-        written.append(rename(draft, path))
+def test_a_job_that_was_killed_before_its_decision_is_done_again(folder, monkeypatch):
+    def die(*_):
+        raise Killed
 
     with monkeypatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(Path, "replace", rename_until_killed)
+        patch.setattr("breathwise.storage.retraining.store_decision", die)
         install(folder)
     assert (len(offered_models(folder)), retraining_notes(folder)) == (1, [])
     assert not is_retraining(folder)
-    assert install(folder)["ada"] == "better"
-    assert not list(folder.root.rglob("*left"))
+    printed = run("retrain", folder.root, "--install", *QUICK).output
+    assert "for a person: better" in printed
+    # That is what the nightly run leaves in the system's log.
+    assert not re.search(r"\b(ada|ben)\b", printed, re.IGNORECASE)
+
+
+def test_a_request_to_train_always_ends_in_an_outcome(folder):
+    def outcomes():
+        run("retrain", folder.root, "--install", "--always-answer", *QUICK)
+        return {note.person: note.headline for note in retraining_notes(folder)}
+
+    for path in folder.session_paths()[:2]:
+        path.unlink()
+    DeviceState(person="Cy").save(folder)
+    assert outcomes() == {"Ben": "Too little data to tell", "Cy": "Nothing was trained"}
+    assert outcomes()["Ben"] == "Nothing new to train on"
+    DeviceState(deployed={"arousal": Deployed(model_ids=["gone"], configured_id=None)}).save(folder)
+    assert "gone.bwm" in run("retrain", folder.root, "--install", *QUICK, status=2).stderr
+    assert "gone.bwm" in retraining_notes(folder)[0].summary
 
 
 def test_mistakes_are_named(folder, tmp_path):

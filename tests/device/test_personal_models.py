@@ -1,21 +1,19 @@
-"""A model for each person, what retraining offers, and deleting a person."""
+"""A model for each person, and what retraining offers."""
 
-import json
 import subprocess
+from datetime import UTC, datetime
 
 import pytest
-from click.testing import CliRunner
 
-from breathwise.cli import main
 from breathwise.device.model_store import FIRST_STARTER_ID
-from breathwise.device.neighbours import SURVEY_PERIOD_S
+from breathwise.device.folder_watcher import SURVEY_PERIOD_S
 from breathwise.messages.fleet import deployment, rollback
 from breathwise.models import load_model
-from breathwise.storage.folder import claim
 from breathwise.storage.retraining import offer_model, offered_models
 from breathwise.storage.state import DeviceState
 from tests.device.test_deployment import error_of, id_of, rig_in, running, signed, version
-from tests.support.rig import Rig
+from tests.support.disks import full_disk
+from tests.support.rig import BOOT_UNIX_S, Rig
 from tests.support.signals import starter_with
 
 STARTER_ID = load_model("starter").id
@@ -55,6 +53,10 @@ def test_what_retraining_offers_is_adopted_once_and_can_be_taken_back_without_a_
     assert rig.do("revert", person="Ada")["model"] == STARTER_ID
     survey(rig)
     assert (running(rig), offered_models(rig.folder)) == (STARTER_ID, [])
+    assert rig.folder.model(id_of(ADAS)).exists()
+    rig = Rig(tmp_path, models=["starter"], person="Ada")
+    rig.do("undo")
+    assert (running(rig), rig.health["models"]["arousal"]["retrained"]) == (id_of(ADAS), True)
 
 
 @pytest.mark.parametrize(
@@ -89,36 +91,42 @@ def test_a_retraining_that_fails_is_reported(tmp_path, monkeypatch):
 def test_a_newer_starter_does_not_replace_what_was_deployed_over_the_first(tmp_path):
     rig, content = rig_in(tmp_path), version(1)
     assert error_of(rig, signed(rig, deployment(content))) is None
-    state = json.loads(rig.folder.state.read_text())
-    state["deployed"]["arousal"]["configured_id"] = FIRST_STARTER_ID
-    rig.folder.state.write_text(json.dumps(state))
+    state = DeviceState.load(rig.folder)
+    state.deployed["arousal"].configured_id = FIRST_STARTER_ID
+    state.save(rig.folder)
     assert running(rig_in(tmp_path)) == id_of(content)
 
 
-def test_a_deleted_person_leaves_no_trace_under_any_spelling(tmp_path):
-    composed, decomposed = "Zo\u00eb Quux", "zoe\u0308 quux"
-    rig = Rig(tmp_path, models=["starter"])
-    for person in (composed, "bob", decomposed, "bob"):
-        rig.do("person", person=person)
-        rig.do("label", label="calm")
-        rig.play(140 if person == composed else 20)
-    offer_model(rig.folder, composed, "arousal", starter_with(person=composed), replaces=STARTER_ID)
+def test_a_full_disk_at_the_first_start_leaves_a_configured_personal_model_running(tmp_path):
+    (tmp_path / "ada.bwm").write_bytes(ADAS)
+    with full_disk():
+        rig = Rig(tmp_path / "data", models=["starter", str(tmp_path / "ada.bwm")], person="Ada")
+        survey(rig)
+        assert (running(rig), rig.folder.model_ids()) == (id_of(ADAS), set())
     survey(rig)
-    assert (rig.health["people"], list(rig.health["people_models"])) == ([composed, "bob"], [composed])
-    # As release 0.1.0 would have kept the other spelling.
-    (tmp_path / "people" / "old.json").write_text(
-        json.dumps({"format": 1, "person": decomposed, "baseline": None})
-    )
-    torn = rig.folder.session_paths()[0]
-    torn.write_bytes(torn.read_bytes()[:-3000])
+    assert DeviceState.load(rig.folder).model_path(rig.folder, "arousal", "Ada").read_bytes() == ADAS
 
-    with claim(tmp_path):
-        deleted = CliRunner().invoke(
-            main, ["sessions", "delete", "--person", "ZOË QUUX", "--yes", "--data-dir", str(tmp_path)]
-        )
-    assert "Deleted 2 session(s)" in deleted.stdout, deleted.output
-    survey(rig)
-    assert "uux" not in json.dumps(rig.health)
-    assert [session.person for session in rig.finish()] == ["bob", "bob"]
-    assert rig.folder.model_ids() == set()
-    assert [path for path in tmp_path.rglob("*") if path.is_file() and b"uux" in path.read_bytes()] == []
+
+def test_a_persons_model_is_described_only_by_scores_that_were_measured_on_them(tmp_path):
+    (tmp_path / "ada.bwm").write_bytes(ADAS)
+    rig = Rig(tmp_path / "data", models=["starter", str(tmp_path / "ada.bwm")], person="Ada")
+    assert rig.health["models"]["arousal"]["score"] and rig.health["general_models"]["arousal"]["score"]
+    rig.do("person", person="Bo")
+    assert [rig.health["models"]["arousal"][field] for field in ("score", "guess_score", "verdict")] == [None] * 3
+
+
+def test_the_daemon_retrains_once_each_night_when_it_is_set_to(tmp_path, monkeypatch):
+    commands, start_process = [], subprocess.Popen
+
+    def start_and_end(command, **options):
+        commands.append(command)
+        (child := start_process(["true"], **options)).wait()
+        return child
+
+    monkeypatch.setattr("subprocess.Popen", start_and_end)
+    rig = Rig(tmp_path, retrain_at=datetime.fromtimestamp(BOOT_UNIX_S + 600, UTC).astimezone().time())
+    for now_s, n_runs in ((500, 0), (700, 1), (80_000, 1), (87_100, 2)):
+        rig.clock.booted_unix_s = BOOT_UNIX_S + now_s - rig.clock.time_s
+        survey(rig)
+        assert len(commands) == n_runs
+    assert commands[0][-3:] == ["retrain", str(tmp_path), "--install"]

@@ -6,9 +6,12 @@ import numpy as np
 import pytest
 
 from breathwise.features import FeatureSettings, replay
-from breathwise.sensor import Samples
+from breathwise.sensor.samples import Samples
 from breathwise.sensor.session import read_session
+from breathwise.storage.folder import DataFolder
 from breathwise.storage.library import export_session
+from breathwise.storage.retention import Retention
+from tests.support.commands import run
 from tests.support.rig import BOOT_UNIX_S, Rig, at
 from tests.support.signals import wave
 
@@ -127,3 +130,47 @@ def test_an_acknowledged_label_has_its_signal_in_the_session_itself(tmp_path):
     next(rig.folder.sessions.glob("*-tail")).write_bytes(b"")
     (session,) = rig.sessions()
     assert ([span.label for span in session.spans], len(own_times_s(session))) == (["calm"], 300)
+
+
+def test_a_session_that_was_put_right_stays_where_it_is_at_the_next_step_of_the_clock(tmp_path):
+    rig = Rig(tmp_path, BOOT_UNIX_S - 86_400)
+    rig.clock.synced = False
+    for step_s in (0, 86_400, 3600):
+        rig.clock.booted_unix_s, rig.clock.synced = rig.clock.booted_unix_s + step_s, bool(step_s)
+        rig.play(27)
+    assert [round(session.started_at.timestamp() - BOOT_UNIX_S) for session in rig.finish()] == [0, 0, 3600]
+
+
+def test_after_a_boot_ten_years_ahead_the_cap_still_deletes_the_oldest_session_first(tmp_path):
+    ids = []
+    for years_ahead in (10, 0, 0):
+        rig = Rig(tmp_path, BOOT_UNIX_S + years_ahead * 3.2e7)
+        rig.play(10)
+        ids += [each.id for each in rig.finish() if each.id not in ids]
+    n_bytes = sum(path.stat().st_size for path in rig.folder.session_paths())
+    assert Retention(rig.folder, n_bytes - 1, SETTINGS.lead_in_s).make_room(0, None)
+    assert {session.id for session in rig.sessions()} == set(ids[1:])
+
+
+def test_an_imported_session_is_not_trimmed_and_gains_the_labels_and_signal_of_a_later_copy(tmp_path):
+    rig = Rig(tmp_path / "there", person="ada")
+    copy, data = tmp_path / "copy.sqlite", ("--data-dir", tmp_path / "here")
+
+    def import_copy():
+        copy.unlink(missing_ok=True)
+        export_session(rig.folder.session_paths()[0], copy)
+        said = run("sessions", "import", copy, *data)
+        (session,) = map(read_session, DataFolder(tmp_path / "here").session_paths())
+        return [span.label for span in session.spans], len(own_times_s(session)), "there already" in said
+
+    rig.play(100)
+    rig.do("label", label="calm", last_s=10, ago_s=80)
+    assert import_copy() == (["calm"], 1000, False)
+    assert not Retention(DataFolder(tmp_path / "here"), 1, lead_in_s=0).make_room(0, None)
+    assert import_copy() == (["calm"], 1000, True)
+    rig.do("label", label="stressed", last_s=10, ago_s=50)
+    assert import_copy() == (["calm", "stressed"], 1000, False)
+    run("labels", "add", "mended", "--from", at(10), "--to", at(20), *data)
+    rig.play(20)
+    rig.do("label", label="tired", last_s=10)
+    assert import_copy() == (["mended", "stressed", "tired"], 1200, False)

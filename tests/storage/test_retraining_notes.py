@@ -1,12 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor, wait
 
-import pytest
-
 from breathwise.messages.retraining import RetrainingNote
-from breathwise.storage.folder import DataFolder
+from breathwise.storage.database import person_id
 from breathwise.storage.retraining import (
-    Decision,
-    forget_retraining,
+    RetrainingDecision,
     is_retraining,
     last_decision,
     offer_model,
@@ -18,17 +15,12 @@ from breathwise.storage.retraining import (
 )
 
 
-@pytest.fixture
-def folder(tmp_path):
-    return DataFolder(tmp_path)
-
-
 def decision_for(person, task="arousal"):
     unknown = dict.fromkeys(("advice", "candidate", "candidate_score", "current_score", "guess_score"))
     note = RetrainingNote(
         person=person, task=task, time="now", outcome="not better", summary="", labelled_s={}, **unknown
     )
-    return Decision(note=note, labels_digest="abc")
+    return RetrainingDecision(note=note, labels_digest="abc")
 
 
 def test_an_offer_stays_until_it_is_withdrawn(folder):
@@ -54,19 +46,15 @@ def test_forgetting_a_person_in_any_spelling_leaves_the_others(folder):
         store_decision(folder, decision_for(person))
         offer_model(folder, person, "arousal", b"model", None)
     assert last_decision(folder, "ada", "arousal") == decision_for("Ada")
-    forget_retraining(folder, "ADA")
-    forget_retraining(folder, "a stranger")
+    folder.database.forget(person_id("ADA"))
     assert [note.person for note in retraining_notes(folder)] == [None, "Ben"]
-    assert not any(b"Ada" in path.read_bytes() for path in folder.root.rglob("*.json"))
+    assert [offer.person for offer in offered_models(folder)] == ["Ben", None]
 
 
-@pytest.mark.parametrize("content", [b"", b'{"format": 99}', b'{"format": 1}'])
-def test_an_unreadable_file_counts_as_absent(folder, content):
+def test_a_garbled_decision_counts_as_absent(folder):
     store_decision(folder, decision_for("Ada"))
-    offer_model(folder, "Ada", "arousal", b"model", None)
-    for path in folder.root.rglob("*.json"):
-        path.write_bytes(content)
-    assert (offered_models(folder), retraining_notes(folder)) == ([], [])
+    folder.database.change("UPDATE retraining SET decision = '{}'")
+    assert retraining_notes(folder) == []
 
 
 def test_retrainers_take_turns(folder):
