@@ -36,7 +36,9 @@ def run_daemon(config: DaemonConfig, stop: threading.Event) -> None:
         if "device_id" not in config.model_fields_set:
             config = config.model_copy(update={"device_id": own_device_id(folder)})
         uplink = Uplink(config, Outbox(folder.database, config.outbox_max_readings), inbox.offer)
-        radar = stack.enter_context(closing(Radar(config.port, config.sensor, baud=config.baud, kit_key_file=config.kit_key_file)))
+        radar = stack.enter_context(
+            closing(Radar(config.port, config.sensor, baud=config.baud, kit_key_file=config.kit_key_file))
+        )
         disk = Disk(stack.enter_context(ThreadPoolExecutor(max_workers=1, thread_name_prefix="disk")))
         loop = Loop(config, radar, clock, uplink, inbox, disk)
         if not (config.wait_for_port or is_bridge(config.port)):

@@ -197,9 +197,9 @@ class Migration:
             names = {row_id: name for row_id, _, name in ReadableRows(source, "people")}
             quarters = ReadableRows(source, "quarters")
             n_garbled = released.take_in(self._connection, self._amended(quarters, names))
-            loss = quarters.loss(HISTORY.row_noun)
-        if loss or n_garbled:
-            self._lose(path, loss or f"{HISTORY.row_noun} ({n_garbled:,})")
+            loss = quarters.loss(HISTORY.row_noun, n_garbled)
+        if loss:
+            self._lose(path, loss)
 
     def _amended(self, quarters: ReadableRows, names: dict[int, str | None]) -> Iterator[Any]:
         """The rows as `take_in` wants them, of which `history.recent` holds one in a newer state."""

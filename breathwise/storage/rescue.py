@@ -43,20 +43,21 @@ class ReadableRows:
             wanted_id = row[0] + 1
             yield row
 
-    def loss(self, row_noun: str) -> str | None:
-        """Such as "undelivered readings (about 8 of 1,500)". None if every row was read."""
-        n_lost = self._n_skipped
-        if self._is_start_lost or self._is_end_lost:
-            try:
-                # The table's index, if it has one, still counts them.
-                (n_rows,) = self._connection.execute(f"SELECT count(*) FROM {self._table}").fetchone()
-                n_lost = n_rows - self._n_read
-            except sqlite3.DatabaseError:
-                if not self._n_read:
-                    return f"{row_noun} (any that there were)"
-                which = "newest" if self._is_end_lost else "oldest"
-                return f"{row_noun} (some of the {which}; {self._n_read:,} are saved)"
-        return f"{row_noun} (about {n_lost:,} of {self._n_read + n_lost:,})" if n_lost > 0 else None
+    def loss(self, row_noun: str, n_garbled: int = 0) -> str | None:
+        """Such as "undelivered readings (about 8 of 1,500)". `n_garbled` rows were read, but of no use."""
+        n_saved = self._n_read - n_garbled
+        try:
+            # The table's index, if it has one, still counts the rows.
+            (n_rows,) = self._connection.execute(f"SELECT count(*) FROM {self._table}").fetchone()
+        except sqlite3.DatabaseError:
+            if not n_saved and self._is_start_lost:
+                return f"{row_noun} (any that there were)"
+            if self._is_start_lost or self._is_end_lost:
+                return (
+                    f"{row_noun} (the {'newest' if self._is_end_lost else 'oldest'}; {n_saved:,} are saved)"
+                )
+            n_rows = self._n_read + self._n_skipped
+        return f"{row_noun} (about {n_rows - n_saved:,} of {n_rows:,})" if n_rows > n_saved else None
 
     def _first_from(self, row_id: int) -> tuple[Any, ...] | None:
         query = f"SELECT * FROM {self._table} WHERE id >= ? ORDER BY id LIMIT 1"
@@ -109,11 +110,11 @@ def rescue(path: Path, aside: Path, target: sqlite3.Connection) -> str:
     with closing(open_damaged(aside)) as source:
         for table in TABLES:
             rows = ReadableRows(source, table.name)
+            n_garbled = 0
             for row in rows:
-                target.execute(
-                    f"INSERT OR IGNORE INTO {table.name} VALUES ({', '.join('?' * len(row))})", row
-                )
-            if loss := rows.loss(table.row_noun):
+                insert = f"INSERT OR IGNORE INTO {table.name} VALUES ({', '.join('?' * len(row))})"
+                n_garbled += not target.execute(insert, row).rowcount
+            if loss := rows.loss(table.row_noun, n_garbled):
                 losses.append(loss)
     finding = f"had lost its last {n_bytes_cut / 1000:,.0f} kB" if n_bytes_cut > 0 else "was damaged"
     lost = f"Lost: {'; '.join(losses)}." if losses else "Every row that it still listed is saved."
@@ -152,6 +153,8 @@ def _renew_schema(path: Path) -> None:
         content = bytearray(blank.serialize())
     content[PAGE_COUNT_FIELD] = bytes(4)
     with path.open("r+b") as file:
+        # SQLite would fill half a page up with zeros, and read those as rows.
+        file.truncate(path.stat().st_size // PAGE_BYTES * PAGE_BYTES)
         for number, offset in enumerate(range(0, len(content), PAGE_BYTES), start=1):
             if number not in roots:
                 file.seek(offset)

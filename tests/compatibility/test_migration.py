@@ -40,7 +40,9 @@ def folder(release):
 
 
 def rows_of(folder):
-    return {each.name: folder.database.rows(f"SELECT * FROM {each.name}") for each in TABLES if each.is_backed_up}
+    return {
+        each.name: folder.database.rows(f"SELECT * FROM {each.name}") for each in TABLES if each.is_backed_up
+    }
 
 
 def waiting_in(folder):
@@ -48,12 +50,17 @@ def waiting_in(folder):
 
 
 def migrate_until_killed(root, n_steps):
-    """Return whether the kill came. A step is a call that changes a file or the database."""
+    """Return whether the kill came. A step ends a use of a file, or is one in 25 statements."""
     if (pid := os.fork()) == 0:
         steps = count(1)
 
+        statements = count()
+
         def step(_frame, event, called):
-            is_step = event == "c_return" and called.__name__ in ("execute", "unlink", "rmdir", "replace", "fsync")
+            name = called.__name__ if event == "c_return" else None
+            is_step = name in ("unlink", "replace", "close") or (
+                name == "execute" and next(statements) % 25 == 0
+            )
             if is_step and next(steps) == n_steps:
                 os.kill(os.getpid(), signal.SIGKILL)
 
@@ -68,7 +75,7 @@ def migrate_until_killed(root, n_steps):
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_kill_at_any_moment_neither_loses_nor_doubles_anything(folder):
     whole, seen = rows_of(open_folder(after_a_kill(folder).root)), set()
-    for n_steps in count(1, 4):
+    for n_steps in count(1):
         copy = after_a_kill(folder)
         if not migrate_until_killed(copy.root, n_steps):
             break
@@ -92,7 +99,9 @@ def test_the_folder_and_its_backup_keep_the_released_id_and_the_outbox(release, 
     for each in (open_folder(folder.root), DataFolder(release / "restored")):
         assert own_device_id(each) == "breathwise"
         assert waiting_in(each)[-len(expected["undelivered"]) :] == expected["undelivered"]
-    assert "Restored 0 session(s), 0 other" in run("restore", release / "backup.zip", "--data-dir", folder.root)
+    assert "Restored 0 session(s), 0 other" in run(
+        "restore", release / "backup.zip", "--data-dir", folder.root
+    )
 
 
 def test_of_damaged_files_the_rest_is_taken_and_the_loss_named(folder, expected):
@@ -103,7 +112,7 @@ def test_of_damaged_files_the_rest_is_taken_and_the_loss_named(folder, expected)
     open_folder(folder.root)
     n_lost = len(expected["undelivered"]) - len(waiting_in(folder))
     state, outbox, history = folder.database.losses(0)
-    assert "paused" in state and f"readings ({n_lost})" in outbox and "history (1)" in history
+    assert "paused" in state and f"readings ({n_lost})" in outbox and "history (about 1 of" in history
     assert DeviceState.load(folder).paused and set(folder.database.read(people)) == {"Ada", "Bo", None}
     run("forget", "--person", "Ada", "--yes", "--data-dir", folder.root)
     assert files_holding(folder.root, b'"Ada"', b"rubbish") == list(folder.root.glob("*.damaged")) == []

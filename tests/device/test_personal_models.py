@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from breathwise.device.model_store import FIRST_STARTER_ID
 from breathwise.device.folder_watcher import SURVEY_PERIOD_S
+from breathwise.device.model_store import FIRST_STARTER_ID
 from breathwise.messages.fleet import deployment, rollback
 from breathwise.models import load_model
 from breathwise.storage.retraining import offer_model, offered_models
@@ -112,7 +112,9 @@ def test_a_persons_model_is_described_only_by_scores_that_were_measured_on_them(
     rig = Rig(tmp_path / "data", models=["starter", str(tmp_path / "ada.bwm")], person="Ada")
     assert rig.health["models"]["arousal"]["score"] and rig.health["general_models"]["arousal"]["score"]
     rig.do("person", person="Bo")
-    assert [rig.health["models"]["arousal"][field] for field in ("score", "guess_score", "verdict")] == [None] * 3
+    assert [rig.health["models"]["arousal"][field] for field in ("score", "guess_score", "verdict")] == [
+        None
+    ] * 3
 
 
 def test_the_daemon_retrains_once_each_night_when_it_is_set_to(tmp_path, monkeypatch):

@@ -49,7 +49,9 @@ def held_in(root):
     files = {path.relative_to(root): path.read_bytes() for path in root.glob("*/*") if path.is_file()}
     database = DataFolder(root).database
     tables = [table.name for table in TABLES if table.is_backed_up]
-    return files | {(name, row[1:]): True for name in tables for row in database.rows(f"SELECT * FROM {name}")}
+    return files | {
+        (name, row[1:]): True for name in tables for row in database.rows(f"SELECT * FROM {name}")
+    }
 
 
 def rows_in(root):
@@ -57,7 +59,9 @@ def rows_in(root):
 
 
 def waiting_in(root):
-    return [json.loads(entry.payload)["seq"] for entry in Outbox(DataFolder(root).database, 999).after(0, 999)]
+    return [
+        json.loads(entry.payload)["seq"] for entry in Outbox(DataFolder(root).database, 999).after(0, 999)
+    ]
 
 
 @pytest.fixture
@@ -123,7 +127,9 @@ def test_a_folder_that_has_been_used_loses_nothing_unasked(tmp_path, backup):
     before = held_in(new)
     assert "the setting person" in run("restore", backup, "--data-dir", new, status=2)
     assert held_in(new) == before
-    assert "Kept as it was: the setting person" in run("restore", backup, "--data-dir", new, "--keep-existing")
+    assert "Kept as it was: the setting person" in run(
+        "restore", backup, "--data-dir", new, "--keep-existing"
+    )
     assert before.items() < held_in(new).items()
     assert "Replaced: the setting person" in run("restore", backup, "--data-dir", new, "--replace")
     assert DeviceState.load(rig.folder).person == "Ada"
@@ -142,7 +148,9 @@ def test_labels_that_were_changed_since_go_back_only_with_replace(tmp_path, back
 
 def test_a_personal_model_that_is_restored_beside_what_exists_runs(tmp_path):
     old = Rig(tmp_path / "old", models=["starter"], person="Ada")
-    offer_model(old.folder, "Ada", "arousal", starter_with(person="Ada"), old.health["models"]["arousal"]["id"])
+    offer_model(
+        old.folder, "Ada", "arousal", starter_with(person="Ada"), old.health["models"]["arousal"]["id"]
+    )
     old.wait(11)
     old.finish()
     run("backup", "--data-dir", tmp_path / "old", "-o", tmp_path / "backup.zip")
@@ -150,7 +158,9 @@ def test_a_personal_model_that_is_restored_beside_what_exists_runs(tmp_path):
     new.wait(1)
     new.finish()
     run("restore", tmp_path / "backup.zip", "--data-dir", tmp_path / "new", "--keep-existing")
-    assert Rig(tmp_path / "new", models=["starter"], person="Ada").health["models"]["arousal"]["person"] == "Ada"
+    assert (
+        Rig(tmp_path / "new", models=["starter"], person="Ada").health["models"]["arousal"]["person"] == "Ada"
+    )
 
 
 def test_a_session_is_saved_and_exported_without_being_held_in_memory(folder, tmp_path):

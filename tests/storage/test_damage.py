@@ -32,7 +32,9 @@ def history_of(folder):
     return set(folder.database.rows("SELECT id, packed FROM history"))
 
 
-def test_two_bad_blocks_in_a_years_history_cost_only_their_rows_and_health_and_backup_say_so(folder, tmp_path):
+def test_two_bad_blocks_in_a_years_history_cost_only_their_rows_and_health_and_backup_say_so(
+    folder, tmp_path
+):
     add_history(folder, QUARTERS_A_YEAR)
     whole, path = history_of(folder), folder.database.path
     n_blocks = path.stat().st_size // BLOCK_BYTES
@@ -43,7 +45,9 @@ def test_two_bad_blocks_in_a_years_history_cost_only_their_rows_and_health_and_b
     assert left < whole and len(left) > 0.998 * len(whole)
     loss = f"history (about {len(whole - left)} of 35,040)"
     assert loss in said
-    assert loss in Rig(folder.root, boot_unix_s=path.stat().st_mtime, history=False).health["problems"]["damage"]
+    assert (
+        loss in Rig(folder.root, boot_unix_s=path.stat().st_mtime, history=False).health["problems"]["damage"]
+    )
 
 
 @pytest.mark.parametrize("was_purged", [False, True])
@@ -116,7 +120,7 @@ def test_a_pause_is_kept_even_by_a_full_disk_and_ends_only_when_told(folder):
 
 def test_a_garbled_baseline_is_named_and_learnt_anew(folder):
     People(folder).meet("Ada")
-    folder.database.change("UPDATE people SET baseline = '{\"format\": 1, \"dep'")
+    folder.database.change('UPDATE people SET baseline = \'{"format": 1, "dep\'')
     assert "was damaged" in People(folder).meet("ada").mishap
     assert People(folder).meet("ada") == ("ada", None, None)
 

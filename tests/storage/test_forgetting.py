@@ -108,7 +108,9 @@ def test_the_history_of_a_session_that_an_earlier_release_gave_to_a_person_goes_
     assert remembered_s(rig.folder, None) == [105, 110]
 
 
-def test_a_real_daemon_leaves_the_name_neither_at_the_broker_nor_in_its_log(tmp_path, broker, subscriber, start):
+def test_a_real_daemon_leaves_the_name_neither_at_the_broker_nor_in_its_log(
+    tmp_path, broker, subscriber, start
+):
     start(emulator(tmp_path / "radar", speed=20))
     flags = ("--model", "starter", "--home-assistant")
     running = start(daemon(tmp_path / "radar", broker, tmp_path / "data", *flags))
@@ -158,7 +160,10 @@ def test_a_span_goes_from_the_history_the_outbox_and_every_copy_of_its_signal(tm
     first, second = rig.sessions()
     for session in (first, second):
         assert np.all(np.diff(times_s := signal_s(session)) > 0)
-        assert (np.count_nonzero(times_s < 21.9), np.count_nonzero((times_s > 22.1) & (times_s < 41.9))) == (219, 0)
+        assert (np.count_nonzero(times_s < 21.9), np.count_nonzero((times_s > 22.1) & (times_s < 41.9))) == (
+            219,
+            0,
+        )
     assert [(round(each.start_s), round(each.end_s)) for each in first.spans] == [(10, 22), (42, 63)]
     assert [t_s for t_s in remembered_s(rig.folder, "ada") if t_s < 55] == [5, 10, 15, 20, 45, 50]
     assert waiting_in(rig.folder) == [("ada", at(50))]

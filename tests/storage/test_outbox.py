@@ -14,7 +14,9 @@ from tests.support.disks import after_a_kill, full_disk, overwrite
 
 
 def reading(seq, person=None):
-    return json.dumps({"seq": seq, "person": person, "padding": random.Random(seq).randbytes(200).hex()}).encode()
+    return json.dumps(
+        {"seq": seq, "person": person, "padding": random.Random(seq).randbytes(200).hex()}
+    ).encode()
 
 
 def drain(outbox):
