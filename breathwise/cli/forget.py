@@ -14,9 +14,10 @@ from breathwise.terminal_text import printable
 from breathwise.wording import duration_text
 
 STILL_AT_BROKER = (
-    "The daemon is stopped, so the broker still holds its retained messages: `health`, `state`, `today` and "
-    "Home Assistant's discovery may show {what}. They are replaced when the daemon next connects."
+    "The daemon is stopped, so the broker still holds the name in its retained `health` and Home Assistant "
+    "discovery. Start the daemon, which replaces both as soon as it connects."
 )
+RENEWED_AT_BROKER = "The daemon replaces its retained messages now, or as soon as it reaches the broker."
 LEFT_ALONE = "Exports, backups, general models and what subscribers have stored are left as they are."
 
 
@@ -78,8 +79,6 @@ def forget(
         f"Deleted {duration_text(done.history_s)} of history, {duration_text(done.signal_s)} of signal and "
         f"{done.n_readings} undelivered reading(s). Baselines and models stay. {LEFT_ALONE}"
     )
-    if not done.had_daemon:
-        click.echo(STILL_AT_BROKER.format(what="the last reading and the last day's totals"))
 
 
 def delete_person(data_dir: Path | None, person: str, yes: bool) -> None:
@@ -101,5 +100,4 @@ def delete_person(data_dir: Path | None, person: str, yes: bool) -> None:
     for path in unowned:
         click.echo(f"{path.name} is too damaged to tell whose it is; delete it by that name.", err=True)
     click.echo(f"Deleted {what}. {LEFT_ALONE}")
-    if not done.had_daemon:
-        click.echo(STILL_AT_BROKER.format(what="this person's name and figures"))
+    click.echo(RENEWED_AT_BROKER if done.had_daemon else STILL_AT_BROKER)

@@ -1,6 +1,6 @@
 """Follows what other programs do in the data folder: retraining offers models, and data gets deleted.
 
-It also has the database checked once a day, and reports what damage has cost.
+It also has the database tended, and reports what damage has cost.
 """
 
 import logging
@@ -26,7 +26,7 @@ from breathwise.messages.names import person_key
 from breathwise.messages.results import Done
 from breathwise.messages.retraining import RetrainingNote
 from breathwise.models.model import Model
-from breathwise.storage.database import OpenLog
+from breathwise.storage.database import DatabaseKeeper
 from breathwise.storage.folder import DataFolder
 from breathwise.storage.forget_requests import mark_obeyed, open_requests
 from breathwise.storage.people import People
@@ -36,7 +36,6 @@ log = logging.getLogger(__name__)
 
 SURVEY_PERIOD_S = 10.0
 REQUEST_PERIOD_S = 1.0
-CHECK_PERIOD_S = 24 * 3600
 # Damage is over once it is found, yet somebody should get to see it.
 LOSS_SHOWN_S = 7 * 24 * 3600
 TRAINER_MODULES = ("numba", "sklearn", "skl2onnx")
@@ -77,8 +76,7 @@ class FolderWatcher(DevicePart):
         self._forget_everywhere = forget
         self._has_trainer = all(map(find_spec, TRAINER_MODULES))
         self._trainer: subprocess.Popen[bytes] | None = None
-        self._open_log = OpenLog(self._folder.database)
-        self._check_at_s = clock.now_s() + CHECK_PERIOD_S
+        self._keeper = DatabaseKeeper(self._folder.database, clock.now_s())
         self._survey = Survey([], [], [], [], False)
         self._survey = self._take_survey()
         self._surveying: Job[Survey] | None = None
@@ -128,7 +126,7 @@ class FolderWatcher(DevicePart):
         if self._trainer:
             self._trainer.kill()
             self._trainer.wait()
-        self._disk.in_background(self._open_log.close)
+        self._disk.in_background(self._keeper.close)
 
     @property
     def _retrainer(self) -> Literal["idle", "running", "missing"]:
@@ -161,11 +159,8 @@ class FolderWatcher(DevicePart):
         """What the folder holds now or, while the disk cannot be read, what it held last."""
         folder = self._folder
         self._store.copy_configured()
-        self._open_log.renew()
+        self._keeper.tend(self._clock.now_s())
         try:
-            if self._clock.now_s() >= self._check_at_s:
-                self._check_at_s = self._clock.now_s() + CHECK_PERIOD_S
-                folder.database.check()
             # First, so that a retraining which is seen to have ended has left all its notes.
             is_running = is_retraining(folder)
             people, notes, offers = People(folder).names(), retraining_notes(folder), offered_models(folder)

@@ -26,6 +26,9 @@ from breathwise.storage.tables import APPLICATION_ID, DATABASE_FORMAT, TABLES, S
 log = logging.getLogger(__name__)
 
 BUSY_TIMEOUT_S = 10.0
+CHECK_PERIOD_S = 24 * 3600
+# SQLite drops the rest of a damaged write-ahead log without a word, so the log is kept this short.
+CHECKPOINT_PERIOD_S = 600
 NOBODY_ID = ""
 # Any other number in that place is damage, and no later release's format.
 PLAUSIBLE_FORMATS = range(1, 100)
@@ -99,6 +102,10 @@ class Database:
                 raise _Damage
 
         self.read(require_whole)
+
+    def checkpoint(self) -> None:
+        """Copy the write-ahead log into the file."""
+        self._run(lambda connection: connection.execute("PRAGMA wal_checkpoint").fetchall(), beginning="")
 
     def losses(self, since_unix_s: float) -> list[str]:
         """A sentence for each time that damage was found, with its date."""
@@ -231,31 +238,49 @@ class Database:
             os.close(descriptor)
 
 
-class OpenLog:
-    """An idle connection, which the daemon holds so that a commit only appends to the write-ahead log.
+class DatabaseKeeper:
+    """The daemon's care of its database, for one thread at a time.
 
-    Without one, SQLite would copy the log into the file and delete it after every use.
+    It holds an idle connection, so that a commit only appends to the write-ahead log. Without one, SQLite
+    would copy the log into the file and delete it after every use.
     """
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, now_s: float) -> None:
         self._database = database
         self._connection: sqlite3.Connection | None = None
         self._inode: int | None = None
+        self._checkpoint_at_s = now_s + CHECKPOINT_PERIOD_S
+        self._check_at_s = now_s + CHECK_PERIOD_S
 
-    def renew(self) -> None:
-        """Call now and then: mending replaces the file, and a full disk refuses the connection."""
-        database = self._database
-        with suppress(OSError, sqlite3.Error, _Damage), database._lock(fcntl.LOCK_SH):
-            if (inode := database.path.stat().st_ino) != self._inode:
-                self.close()
-                self._connection, self._inode = database._connect(), inode
-                if self._connection.execute("PRAGMA locking_mode").fetchone() == ("exclusive",):
-                    self.close()
+    def tend(self, now_s: float) -> None:
+        """Do what is due. What the disk refuses is left to the next time, since others report that."""
+        with suppress(OSError, sqlite3.Error, _Damage):
+            self._connect()
+        with suppress(OSError):
+            if now_s >= self._checkpoint_at_s:
+                self._checkpoint_at_s = now_s + CHECKPOINT_PERIOD_S
+                self._database.checkpoint()
+            if now_s >= self._check_at_s:
+                self._check_at_s = now_s + CHECK_PERIOD_S
+                self._database.check()
 
     def close(self) -> None:
         if self._connection:
             self._connection.close()
         self._connection = self._inode = None
+
+    def _connect(self) -> None:
+        """Connect anew if mending has replaced the file."""
+        database = self._database
+        if not database.path.exists():
+            return
+        with database._lock(fcntl.LOCK_SH):
+            if (inode := database.path.stat().st_ino) != self._inode:
+                self.close()
+                self._connection, self._inode = database._connect(), inode
+                # On a full disk it would keep every other connection out.
+                if self._connection.execute("PRAGMA locking_mode").fetchone() == ("exclusive",):
+                    self.close()
 
 
 def note_loss(connection: sqlite3.Connection, sentence: str) -> None:

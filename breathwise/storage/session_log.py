@@ -180,10 +180,11 @@ class SessionLog:
                 own_from_s=self._lead_in[-1].end_s if self._lead_in else None,
             )
             path = self._folder.new_session_path(header.id, datetime.fromtimestamp(unix_s, UTC))
-            file = SessionFile.create(path, header, self._lead_in, self.running.values())
+            file = SessionFile.create(
+                path, header, self._lead_in, self.running.values(), notes_unmeasured=True
+            )
             self._live = LiveSession(file, self._extra_bytes)
             self.recent.append(Logged(path, self._person, t_s, t_s))
-            file.add_unmeasured([])
         return self._live
 
     @property

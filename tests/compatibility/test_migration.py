@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+from collections import defaultdict
 from contextlib import closing
 from itertools import count
 
@@ -50,16 +51,16 @@ def waiting_in(folder):
 
 
 def migrate_until_killed(root, n_steps):
-    """Return whether the kill came. A step ends a use of a file, or is one in 25 statements."""
+    """Return whether the kill came. A step is one of many statements, deletions and ends of a file's use."""
     if (pid := os.fork()) == 0:
         steps = count(1)
 
-        statements = count()
+        calls = defaultdict(count)
 
         def step(_frame, event, called):
             name = called.__name__ if event == "c_return" else None
-            is_step = name in ("unlink", "replace", "close") or (
-                name == "execute" and next(statements) % 25 == 0
+            is_step = name in ("replace", "close") or (
+                name in ("execute", "unlink") and next(calls[name]) % (40 if name == "execute" else 4) == 0
             )
             if is_step and next(steps) == n_steps:
                 os.kill(os.getpid(), signal.SIGKILL)

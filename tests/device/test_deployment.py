@@ -3,7 +3,6 @@ from base64 import b64encode
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from breathwise.device.model_store import N_KEPT_PER_SLOT
 from breathwise.messages import signing
 from breathwise.messages.fleet import deployment, rollback
 from breathwise.models import Model, load_model
@@ -73,12 +72,13 @@ def test_deployment_is_off_without_a_key(tmp_path):
 
 def test_models_outlast_restarts_and_roll_back_in_order_but_cannot_be_replayed(tmp_path, monkeypatch):
     monkeypatch.setattr("breathwise.device.commands.dispatcher.N_REMEMBERED_IDS", 1)
+    monkeypatch.setattr("breathwise.device.model_store.N_KEPT_PER_SLOT", 3)
     rig, versions = rig_in(tmp_path), [version(number) for number in range(5)]
     commands = [signed(rig, deployment(content)) for content in versions]
     assert [error_of(rig, command) for command in commands] == [None] * 5
     assert "spent" in error_of(rig, commands[0])
     kept = {path.stem for path in (tmp_path / "models").glob("*.bwm")}
-    assert sum(id_of(content) in kept for content in versions) == N_KEPT_PER_SLOT
+    assert sum(id_of(content) in kept for content in versions) == 3
     for expected in versions[:1:-1]:
         rig = rig_in(tmp_path)
         assert running(rig) == id_of(expected)

@@ -36,7 +36,7 @@ def test_the_current_persons_model_answers_and_others_get_the_general_one(tmp_pa
         assert (
             load_model(DeviceState.load(rig.folder).model_path(rig.folder, "arousal", person)).id == expected
         )
-    assert rig.health["people_models"]["ADA"]["arousal"]["id"] == id_of(ADAS)
+    assert rig.health["people_models"]["Ada"]["arousal"]["id"] == id_of(ADAS)
     assert "takes the key" in rig.command("revert", person="ada")["error"]
     assert "no model was deployed" in error_of(rig, signed(rig, rollback("arousal")))
     assert error_of(rig, signed(rig, rollback("arousal", "ada"))) is None

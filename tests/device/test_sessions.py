@@ -170,7 +170,7 @@ def test_an_imported_session_is_not_trimmed_and_gains_the_labels_and_signal_of_a
     assert import_copy() == (["calm"], 1000, True)
     rig.do("label", label="stressed", last_s=10, ago_s=50)
     assert import_copy() == (["calm", "stressed"], 1000, False)
-    run("labels", "add", "mended", "--from", at(10), "--to", at(20), *data)
+    run("labels", "add", "mended", "--from", at(5), "--to", at(25), *data)
     rig.play(20)
     rig.do("label", label="tired", last_s=10)
     assert import_copy() == (["mended", "stressed", "tired"], 1200, False)

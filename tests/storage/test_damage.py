@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from breathwise import InputError
-from breathwise.storage.database import OpenLog
+from breathwise.storage.database import DatabaseKeeper
 from breathwise.storage.folder import DataFolder
 from breathwise.storage.people import People
 from breathwise.storage.state import DeviceState, own_device_id
@@ -85,8 +85,8 @@ def test_after_any_damage_the_database_works_and_says_so_if_rows_are_gone(folder
 
 def test_rows_that_a_kill_left_in_the_log_outlast_the_loss_of_the_file(folder):
     DeviceState().save(folder)
-    with closing(OpenLog(folder.database)) as open_log:
-        open_log.renew()
+    with closing(DatabaseKeeper(folder.database, 0)) as keeper:
+        keeper.tend(0)
         DeviceState(person="Ada").save(folder)
         killed = after_a_kill(folder)
     os.truncate(killed.database.path, 0)

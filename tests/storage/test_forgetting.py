@@ -79,12 +79,12 @@ def test_a_deleted_person_leaves_no_trace_under_any_spelling(tmp_path, is_runnin
     if is_running:
         rig.do("person", person="bob")
         said = run_beside(rig, "sessions", "delete", "--person", OTHER_SPELLING)
-        assert "uux" not in json.dumps([rig.health, rig.heard("today")[-1]]).lower()
+        assert "uux" not in json.dumps(rig.health).lower()
         assert files_holding(tmp_path, *TRACES) == []
         rig.do("pause")
         rig.finish()
     else:
-        rig.finish()
+        rig.loop.close()
         said = run("forget", "--person", OTHER_SPELLING, "--yes", "--data-dir", tmp_path)
     assert "Deleted 3 session(s)" in said and ("the broker still holds" in said) != is_running
     assert files_holding(tmp_path, *TRACES) == []
@@ -117,7 +117,7 @@ def test_a_real_daemon_leaves_the_name_neither_at_the_broker_nor_in_its_log(
     subscriber.wait_for("state")
     assert subscriber.command("person", person=NAME)["ok"]
     assert subscriber.command("label", label="calm")["ok"]
-    subscriber.wait_for("today", lambda today: NAME in [each["person"] for each in today["people"]])
+    subscriber.wait_for("reading", lambda reading: reading["person"] == NAME)
     delete = ("forget", "--person", NAME, "--yes", "--data-dir", tmp_path / "data")
     assert "is following" in run(*delete, status=2)
     assert subscriber.command("person", person=None)["ok"]
@@ -127,7 +127,7 @@ def test_a_real_daemon_leaves_the_name_neither_at_the_broker_nor_in_its_log(
     with Subscriber(broker) as newcomer:
         newcomer.command("clock")
         retained = dict(newcomer.payloads)
-    assert {"health", "today", "config"} <= {topic.rpartition("/")[2] for topic in retained}
+    assert {"health", "config"} <= {topic.rpartition("/")[2] for topic in retained}
     assert [topic for topic, payloads in retained.items() if "uux" in f"{topic} {payloads}"] == []
     assert files_holding(tmp_path / "data", *TRACES) == []
     assert running.stop() == 0 and "uux" not in running.log

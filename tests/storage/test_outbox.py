@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from breathwise.storage import outbox as outbox_module
-from breathwise.storage.database import Database, OpenLog, person_id
+from breathwise.storage.database import Database, DatabaseKeeper, person_id
 from breathwise.storage.folder import DataFolder
 from breathwise.storage.outbox import Outbox
 from tests.support.disks import after_a_kill, full_disk, overwrite
@@ -74,8 +74,8 @@ def test_nothing_is_written_while_the_broker_keeps_up(folder):
 
 def test_a_kill_loses_no_saved_reading_and_repeats_none_that_was_delivered_a_while_ago(folder):
     outbox = filled(folder, range(3))
-    with closing(OpenLog(folder.database)) as open_log:
-        open_log.renew()
+    with closing(DatabaseKeeper(folder.database, 0)) as keeper:
+        keeper.tend(0)
         outbox.acknowledge(2)
         outbox.tend(1)
         outbox.tend(8)

@@ -70,12 +70,20 @@ class SessionFile:
 
     @classmethod
     def create(
-        cls, path: Path, header: SessionHeader, lead_in: Iterable[Chunk] = (), strokes: Iterable[Stroke] = ()
+        cls,
+        path: Path,
+        header: SessionHeader,
+        lead_in: Iterable[Chunk] = (),
+        strokes: Iterable[Stroke] = (),
+        *,
+        notes_unmeasured: bool = False,
     ) -> Self:
         started_at = header.started_at and header.started_at.isoformat()
         sensor = json.dumps(dict(header.sensor))
         with closing(sqlite3.connect(":memory:")) as draft:
             draft.executescript(tables.FORMAT_1 + ";".join(tables.TO_FORMAT_2))
+            if notes_unmeasured:
+                draft.execute(tables.UNMEASURED)
             draft.execute(
                 "INSERT INTO session VALUES (?, ?, ?, ?, ?, ?)",
                 (header.id, header.device, sensor, header.person, started_at, header.own_from_s),
@@ -104,9 +112,8 @@ class SessionFile:
         self._write("INSERT INTO baselines VALUES (?, ?)", baseline.from_s, json.dumps(dict(baseline.values)))
 
     def add_unmeasured(self, spans_s: Iterable[tuple[float, float]]) -> None:
-        """Note spans without measured breathing. From the first call on, the rest counts as measured."""
+        """Note spans without measured breathing, in a session that was made with `notes_unmeasured`."""
         with self._writing() as database:
-            database.execute(tables.UNMEASURED)
             database.executemany("INSERT INTO unmeasured VALUES (?, ?)", spans_s)
 
     def add_strokes(self, *strokes: Stroke) -> None:
@@ -174,10 +181,14 @@ class SessionFile:
 
     def copy_span(self, path: Path, header: SessionHeader, start_s: float, end_s: float) -> None:
         """Write a new session that holds one span of this one's signal, without its labels."""
-        with draft_of(path) as draft, closing(SessionFile.create(draft, header)) as copy:
+        unmeasured = self.unmeasured()
+        with (
+            draft_of(path) as draft,
+            closing(SessionFile.create(draft, header, notes_unmeasured=unmeasured is not None)) as copy,
+        ):
             chunks = self.chunks(start_s, end_s)
             copy.append(each[(each.time_s >= start_s) & (each.time_s <= end_s)] for each in chunks)
-            if (unmeasured := self.unmeasured()) is not None:
+            if unmeasured:
                 copy.add_unmeasured(span for span in unmeasured if span[0] < end_s and span[1] > start_s)
             with copy._writing() as database:
                 baselines = self._database.execute("SELECT * FROM baselines ORDER BY rowid")

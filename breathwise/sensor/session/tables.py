@@ -34,7 +34,7 @@ TO_FORMAT_2 = (
     "PRAGMA user_version = 2",
 )
 # Only a session that the daemon has logged has this table.
-UNMEASURED = "CREATE TABLE IF NOT EXISTS unmeasured (start_s REAL NOT NULL, end_s REAL NOT NULL)"
+UNMEASURED = "CREATE TABLE unmeasured (start_s REAL NOT NULL, end_s REAL NOT NULL)"
 
 
 def insert_chunks(database: sqlite3.Connection, chunks: Iterable[Chunk]) -> None:

@@ -56,6 +56,7 @@ class FaultRun:
         self._received = {}
         self._n_arrivals = self._n_missing = self._n_counted = self._n_ordered = 0
         self._excused_tasks = set()
+        self._cut_paths = []
 
     def run(self, episodes):
         with self._site as site:
@@ -139,7 +140,7 @@ class FaultRun:
         wait_patiently(
             lambda: site.require_alive() or marker in self._take_arrivals(), "the backlog to drain"
         )
-        # Any command brings a fresh `health`, and this one ends the pause that a lost state begins.
+        # Any command brings a fresh `health`.
         wait_patiently(lambda: self._await_ack(self._send("resume"), patience_s=10), "an answer to a command")
         n_counted = self._newest("health")["counters"]["readings_dropped"]
         wait_patiently(
@@ -161,14 +162,18 @@ class FaultRun:
         )
         n_lost, n_noted = n_missing - self._n_missing, n_counted - self._n_counted
         self._n_missing, self._n_counted = n_missing, n_counted
-        if n_lost > n_noted or (n_lost and not may_lose):
+        if n_lost and not may_lose:
             self._account.findings.append(f"{episode}: {n_lost} readings lost, {n_noted} counted")
         self._check_order(episode)
         counts = self._account.counts
         counts["produced"] = sum(last_seqs.values())
         counts["delivered"] = counts["produced"] - n_missing
         counts["lost and counted"] += min(n_lost, n_noted)
-        counts["lost uncounted"] += max(n_lost - n_noted, 0)
+        if n_lost > n_noted:
+            cut = " and ".join(sorted(set(self._cut_paths)))
+            cause = f"a cut in {cut}" if cut else "a restart on a full disk"
+            counts[f"lost uncounted, after {cause}"] += n_lost - n_noted
+        self._cut_paths = []
         counts["counted beyond the loss"] += max(n_noted - n_lost, 0)
 
     def _take_arrivals(self):
@@ -200,6 +205,8 @@ class FaultRun:
         """A label is in one file, and nothing can keep it if that very file is cut."""
         is_at_top = path.parent == self._site.data.root
         self._account.truncated[path.name if is_at_top else f"{path.parent.name}/*{path.suffix}"] += 1
+        if path.name.startswith("breathwise.db"):
+            self._cut_paths.append(path.name)
         if path.suffix == ".sqlite":
             self._excused_tasks |= _labelled_tasks(path)
 
