@@ -1,5 +1,6 @@
 """`breathwise service`"""
 
+import os
 import re
 import subprocess
 from importlib.util import find_spec
@@ -13,6 +14,7 @@ from breathwise.cli.options import FOLDER, broker_flags, daemon_flags, given_fla
 from breathwise.errors import InputError, install_advice
 
 TRAINING_MODULES = ("numba", "sklearn", "skl2onnx")
+FILE_KEY_BY_SECRET = {"BREATHWISE_PASSWORD": "password_file", "BREATHWISE_KIT_KEY": "kit_key_file"}
 
 
 @click.group()
@@ -47,8 +49,8 @@ def install(
 
     \b
     Example:
-      sudo breathwise service install --port /dev/ttyUSB0 --device-id desk
-      sudo breathwise service install --port socket://radar-sofa.local:6638 --name sofa --retrain-nightly
+      sudo breathwise service install --port /dev/ttyUSB0 --device-id desk --retrain-nightly
+      sudo breathwise service install --port esphome://radar-sofa.local --name sofa --kit-key-file KEY
     """
     from breathwise.device.system import service as units
 
@@ -67,7 +69,7 @@ def install(
         raise InputError(f"{error.filename} can be written only by root; run this with sudo") from error
     for path in written:
         click.echo(f"Wrote {path}")
-    _warn_of_homes(name, settings)
+    _warn_of_what_the_service_lacks(name, settings)
     if root is None:
         _tell_systemd()
     if not settings:
@@ -85,13 +87,18 @@ def _is_loopback(listen: str) -> bool:
     return Endpoint.parse(listen).address.is_loopback
 
 
-def _warn_of_homes(name: str, settings: dict[str, Any]) -> None:
+def _warn_of_what_the_service_lacks(name: str, settings: dict[str, Any]) -> None:
     from breathwise.device.system import service as units
 
     if units.runs_from_home():
         click.echo(
             f"Breathwise runs from a home folder; the user {units.USER} must be able to read it.", err=True
         )
+    for variable, key in FILE_KEY_BY_SECRET.items():
+        if settings and os.environ.get(variable) and key not in settings:
+            click.echo(
+                f"The service will not have {variable}; set {key} in {units.config_path(name)}.", err=True
+            )
     for path in units.files_in_homes(settings):
         click.echo(
             f"The service may not be let into home folders; move {path} to {units.CONFIG_DIR}, "

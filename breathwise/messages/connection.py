@@ -172,9 +172,6 @@ class BrokerLink:
         on_answer()
 
 
-Link = BrokerLink
-
-
 class Connection:
     """Keeps a connection up. `deliver` is called from other threads, and must not block."""
 

@@ -28,10 +28,9 @@ from breathwise.messages.connection import (
 from breathwise.messages.part import Report
 from breathwise.messages.reports import Ack, Health
 from breathwise.messages.results import DeviceClock
-from breathwise.messages.topics import COMMAND_PREFIX, OFFLINE, ONLINE, topic
+from breathwise.messages.topics import COMMAND_PREFIX, OFFLINE, ONLINE
 
 BROKER_TIMEOUT_S = 20.0
-ANSWER_TIMEOUT_S = Command.patience_s
 # A command that starts at its deadline has this long to finish and be answered.
 ACK_ALLOWANCE_S = 3.0
 # MQTT does not say when the retained messages are through, so a quiet spell has to.
@@ -80,10 +79,6 @@ def parse_report(kind: type[AnyReport], payload: bytes) -> AnyReport | None:
         return None
 
 
-def command_message(device: str, command: Command) -> Message:
-    return Message(topic(device, COMMAND_PREFIX + command.name), command.to_bytes())
-
-
 class Remote:
     """Hears `availability`, `health` and `leaves` from one `device` or from all. Any thread may call it.
 
@@ -107,10 +102,10 @@ class Remote:
         filters = [self._topics.of(device, leaf) for leaf in (*RETAINED_LEAVES, "ack", *leaves)]
         self._connection = Connection(settings, filters, self._hear)
         self._senders = ThreadPoolExecutor(MAX_UNANSWERED_COMMANDS, thread_name_prefix="command")
-        self._room = threading.Semaphore(MAX_UNANSWERED_COMMANDS)
         # It guards all below. paho reports under a lock of its own, so never publish while holding it.
         self._news = threading.Condition()
         self._is_closed = False
+        self._submitted: list[Future[CommandResult]] = []
         self._outage: Disconnected | None = None
         self._unread: deque[RemoteEvent] = deque(maxlen=MAX_UNREAD_EVENTS)
         self._availability: dict[str, bytes] = {}
@@ -181,6 +176,12 @@ class Remote:
         online = list(self.roll_call([] if wanted is None else [wanted]))
         if wanted in online:
             return wanted
+        unreadable = [name for name in self._unreadable_devices() if wanted in (name, None)]
+        if unreadable and (wanted or not online):
+            raise InputError(
+                f"{unreadable[0]!r} is online, but its health cannot be read; "
+                "run the same release there as here, and check the broker's access list and size limit"
+            )
         if not online:
             place = f"{self.broker} under {self._topics.prefix}/"
             subject = "no device is" if wanted is None else f"{wanted!r} is not"
@@ -219,23 +220,12 @@ class Remote:
         self, device: str, command: Command, deadline_s: float = math.inf, seal: Seal = lambda each: each
     ) -> Future[CommandResult]:
         """Do as `send` does, without blocking. An event loop awaits it through `asyncio.wrap_future`."""
-        if not self._room.acquire(blocking=False):
-            raise CommandError(device, "too many commands are waiting for an answer")
-
-        def send_and_make_room() -> CommandResult:
-            try:
-                return self.send(device, command, deadline_s, seal)
-            finally:
-                self._room.release()
-
-        outcome = self._senders.submit(send_and_make_room)
-        outcome.add_done_callback(lambda done: done.cancelled() and self._room.release())
-        return outcome
-
-    def nudge(self, device: str, question: Command) -> None:
-        """Send a question whose answer does not matter, if the broker is there."""
-        if link := self.link:
-            link.publish(self._command_message(device, question))
+        with self._news:
+            self._submitted = [each for each in self._submitted if not each.done()]
+            if len(self._submitted) >= MAX_UNANSWERED_COMMANDS:
+                raise CommandError(device, "too many commands are waiting for an answer")
+            self._submitted.append(self._senders.submit(self.send, device, command, deadline_s, seal))
+            return self._submitted[-1]
 
     def _exchange(self, device: str, command: Command, deadline_s: float) -> CommandResult:
         link = self.link
@@ -294,6 +284,11 @@ class Remote:
             for name in sorted(self._health)
             if self._availability.get(name) == ONLINE
         }
+
+    def _unreadable_devices(self) -> list[str]:
+        with self._news:
+            online = [name for name, availability in self._availability.items() if availability == ONLINE]
+            return [name for name in online if name not in self._health]
 
     def _ask_by_name(self, device: str) -> None:
         """Subscribe without a wildcard, for which every broker hands over what it retains."""

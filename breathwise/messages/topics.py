@@ -51,6 +51,3 @@ class Topics:
         """Split a topic that matched a filter made by `of`."""
         device, _, leaf = received_topic.removeprefix(f"{self.prefix}/").partition("/")
         return TopicAddress(device, leaf)
-
-
-topic, address_of = Topics().of, Topics().address

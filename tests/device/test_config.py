@@ -1,7 +1,10 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from breathwise import InputError
-from breathwise.device.config import load_config
+from breathwise.device.config import DaemonConfig, load_config
 from breathwise.features import FeatureSettings
 from breathwise.readings.model_set import load_models
 from tests.support.signals import starter_with
@@ -14,6 +17,45 @@ def test_flags_win_and_paths_start_from_the_file(tmp_path):
     config = load_config(path, {"port": "/dev/b"})
     assert (config.port, config.device_id, config.data_dir) == ("/dev/b", "desk", tmp_path / "data")
     assert config.models == ("starter", str(tmp_path / "m.bwm"))
+
+
+def test_variables_come_between_the_flags_and_the_file(tmp_path, caplog):
+    (path := tmp_path / "main.toml").write_text('port = "/dev/a"\nbaud = 9600\nperson = "Ada"\n')
+    texts = {
+        "PORT": "/dev/b",
+        "BAUD": "115200",
+        "PERSON": "",
+        "HISTORY": "no",
+        "MODELS": "starter, my model.bwm",
+        "TRUSTED_KEYS": "[]",
+        "RETRAIN_AT": "03:30",
+        "LABELS": '{"mood": ["up", "down"]}',
+        "FEATURES": '{"step_s": 10}',
+        "DEVICEID": "desk",
+        **dict.fromkeys(("PASSWORD", "KEY", "KIT_KEY", "DASHBOARD_TOKEN"), "s3cret"),
+    }
+    config = load_config(path, {"port": "/dev/c"}, {f"BREATHWISE_{key}": text for key, text in texts.items()})
+    assert (config.port, config.baud, config.person, config.history) == ("/dev/c", 115200, "Ada", False)
+    assert (config.models, config.labels) == (("starter", "my model.bwm"), {"mood": ("up", "down")})
+    assert (str(config.retrain_at), config.features.step_s) == ("03:30:00", 10)
+    assert "device_id" not in config.model_fields_set
+    assert caplog.messages == [
+        "BREATHWISE_DEVICEID is no setting, and is ignored; did you mean BREATHWISE_DEVICE_ID?"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("key", "text"),
+    [("BAUD", "fast"), ("LABELS", "calm"), *(("TOPIC_PREFIX", each) for each in ("a/+", "a/", "/a", "$SYS"))],
+)
+def test_a_wrong_variable_is_named(key, text):
+    with pytest.raises(InputError, match=f"BREATHWISE_{key}"):
+        load_config(None, {"port": "/dev/a"}, {f"BREATHWISE_{key}": text})
+
+
+def test_every_key_is_documented():
+    page = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text()
+    assert [key for key in DaemonConfig.model_fields if not re.search(rf"`\[?{key}\]?`", page)] == []
 
 
 @pytest.mark.parametrize(

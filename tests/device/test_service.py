@@ -37,11 +37,12 @@ def test_a_broker_in_the_environment_does_not_stop_an_upgrade(tmp_path, monkeypa
     assert load_config(tmp_path / "etc/breathwise/main.toml", {}).broker == "mqtt://localhost:1884"
 
 
-def test_a_model_that_the_service_cannot_reach_is_named(tmp_path):
+def test_a_model_or_a_secret_that_the_service_cannot_reach_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("BREATHWISE_PASSWORD", "s3cret")
     flags = ("--port", "/dev/ttyUSB0", "--model", "/home/ada/me.bwm", "--model", "/etc/breathwise/music.bwm")
     warnings = install(tmp_path, *flags).stderr
     assert "move /home/ada/me.bwm to /etc/breathwise" in warnings
-    assert "music.bwm" not in warnings
+    assert "music.bwm" not in warnings and "set password_file" in warnings
 
 
 def test_a_bridge_is_a_port_and_a_wrong_address_writes_nothing(tmp_path):
@@ -62,14 +63,17 @@ def test_the_timer_is_added_on_request_kept_up_to_date_and_retrains_the_daemons_
     folder = re.search(r"--data-dir (\S+)", daemon["ExecStart"])[1]
     assert retraining["ExecStart"].endswith(f"-m breathwise retrain {folder} --install")
     assert all(daemon[key] == retraining[key] for key in ("User", "StateDirectory", "CacheDirectory"))
+    # A dash would put the slice inside another, of ordinary weight.
+    assert "-" not in retraining["Slice"] and unit(tmp_path, retraining["Slice"])["CPUWeight"] == "idle"
 
 
 def test_the_dashboard_gets_the_daemons_broker_and_a_lasting_private_token(tmp_path):
     path = tmp_path / "etc/breathwise/dashboard.env"
-    install(tmp_path, "--port", "/dev/ttyUSB0", "--broker", "mqtt://hub:1884", "--username", 'a "b" \\')
+    flags = ["--broker=mqtt://hub:1884", '--username=a "b" \\', "--topic-prefix=home/air"]
+    install(tmp_path, "--port", "/dev/ttyUSB0", *flags)
     (line,) = path.read_text().splitlines()
     (value,) = shlex.split(line.removeprefix("FLAGS="))
-    assert shlex.split(value) == ["--broker=mqtt://hub:1884", '--username=a "b" \\']
+    assert shlex.split(value) == flags
 
     install(tmp_path, "--dashboard-listen", "0.0.0.0:8421")
     first = path.read_text()
@@ -91,4 +95,4 @@ def test_systemd_accepts_every_unit_without_a_word(tmp_path):
     install(tmp_path, "--retrain-nightly")
     units = list((tmp_path / UNITS).iterdir())
     verified = subprocess.run(["systemd-analyze", "verify", *units], capture_output=True, text=True)
-    assert (len(units), verified.returncode, verified.stdout + verified.stderr) == (5, 0, "")
+    assert (len(units), verified.returncode, verified.stdout + verified.stderr) == (6, 0, "")

@@ -10,10 +10,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from breathwise import InputError
 from breathwise.messages.broker import BrokerSettings
 from breathwise.messages.remote import Remote
-from tests.support.broker import MOSQUITTO, Broker
+from tests.support.broker import Broker, needs_mosquitto
 from tests.support.processes import daemon
 
-pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="Mosquitto is not installed")
+pytestmark = needs_mosquitto
 
 
 def self_signed(path, address="127.0.0.1"):
@@ -31,9 +31,9 @@ def self_signed(path, address="127.0.0.1"):
     return path
 
 
-def devices_seen(**settings):
+def connects(**settings):
     with Remote(BrokerSettings(**settings)) as remote:
-        return list(remote.roll_call())
+        return remote.link is not None
 
 
 def test_a_wrong_password_is_named_and_never_logged(tmp_path, start, monkeypatch):
@@ -48,7 +48,7 @@ def test_a_wrong_password_is_named_and_never_logged(tmp_path, start, monkeypatch
     assert "s3cret" not in refused.log
 
     (tmp_path / "password").write_text("right-s3cret\r\n")
-    assert devices_seen(broker=broker.url, username="ada", password_file=tmp_path / "password") == []
+    assert connects(broker=broker.url, username="ada", password_file=tmp_path / "password")
 
 
 def test_tls_verifies_the_broker_and_presents_a_client_certificate(tmp_path, start):
@@ -56,15 +56,15 @@ def test_tls_verifies_the_broker_and_presents_a_client_certificate(tmp_path, sta
     tls = f"allow_anonymous true\ncertfile {server}\nkeyfile {server}\n"
     tls += f"cafile {client}\nrequire_certificate true\n"
     url = start(Broker(tmp_path, tls)).url.replace("mqtt:", "mqtts:")
-    assert devices_seen(broker=url, ca_file=server, cert_file=client) == []
+    assert connects(broker=url, ca_file=server, cert_file=client)
     with pytest.raises(InputError, match="certificate is not trusted"):
-        devices_seen(broker=url, cert_file=client)
+        connects(broker=url, cert_file=client)
     with pytest.raises(InputError, match="client certificate"):
-        devices_seen(broker=url, ca_file=server)
+        connects(broker=url, ca_file=server)
 
 
 def test_a_trusted_certificate_for_another_host_is_refused(tmp_path, start):
     server = self_signed(tmp_path / "server.pem", address="127.0.0.2")
     broker = start(Broker(tmp_path, f"allow_anonymous true\ncertfile {server}\nkeyfile {server}\n"))
     with pytest.raises(InputError, match=r"not trusted.*mismatch"):
-        devices_seen(broker=broker.url.replace("mqtt:", "mqtts:"), ca_file=server)
+        connects(broker=broker.url.replace("mqtt:", "mqtts:"), ca_file=server)

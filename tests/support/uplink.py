@@ -4,6 +4,7 @@ from breathwise.device import DaemonConfig
 from breathwise.device.publishing.uplink import Uplink
 from breathwise.messages import Reading
 from breathwise.messages.connection import Message
+from breathwise.storage.folder import DataFolder
 from breathwise.storage.outbox import Outbox
 from tests.support.waiting import wait_until
 
@@ -24,7 +25,7 @@ def reading(seq, person=None):
 
 
 def open_outbox(folder, capacity=100_000):
-    return Outbox(folder / "outbox.db", capacity)
+    return Outbox(DataFolder(folder).database, capacity)
 
 
 def fill_outbox(folder, n_readings):
@@ -53,6 +54,12 @@ class Device(Uplink):
         for _ in range(n_readings):
             self.n_made += 1
             self.send_reading(reading(self.n_made, person))
+
+    def counters(self):
+        return self.health()["counters"]
+
+    def problems(self):
+        return self.health()["problems"]
 
     def await_count(self, name, count):
         wait_until(lambda: self.counters()[name] == count, lambda: f"{name} {count} in {self.counters()}")

@@ -33,10 +33,9 @@ class Refusals:
     def __contains__(self, topic: str) -> bool:
         return topic in self._by_topic
 
-    @property
-    def is_cut_promptly(self) -> bool:
-        """Whether the last connection ended at once, with no word of why."""
-        return bool(self._cut_at_topics)
+    def expects_hang_up(self, now_s: float) -> bool:
+        """Whether this connection is new, and the last ended at once with no word of why."""
+        return bool(self._cut_at_topics) and now_s - self._connected_at_s < PROMPT_S
 
     def causes(self) -> dict[str, str]:
         """Return a sentence for each refused topic, with its remedy."""

@@ -10,6 +10,7 @@ from queue import Empty, SimpleQueue
 from typing import NamedTuple, Self
 
 from breathwise.device.config import DaemonConfig
+from breathwise.device.part import HealthFields
 from breathwise.device.publishing.delivery import ReadingDelivery
 from breathwise.device.publishing.presence import Presence
 from breathwise.device.publishing.refusals import Refusals
@@ -168,20 +169,14 @@ class Uplink:
         """Never send the last state again, nor any reading of this person that still waits."""
         self._events.put(_Forget(person_id))
 
-    def health(self) -> dict[str, object]:
-        return {"counters": self.counters(), "problems": self.problems()}
-
-    def counters(self) -> dict[str, int]:
-        return {
+    def health(self) -> HealthFields:
+        counters = {
             "broker_connections": self._n_connections,
             "readings_waiting": len(self._outbox),
             "readings_dropped": self._outbox.n_dropped + self._n_turned_away,
             "messages_dropped": self._n_dropped,
         }
-
-    def problems(self) -> dict[str, str]:
-        """Return what is wrong now, by kind, each with its remedy."""
-        return dict(self._problems)
+        return {"counters": counters, "problems": dict(self._problems)}
 
     def _topic(self, leaf: str) -> str:
         return self._config.topics.of(self._config.device_id, leaf)
@@ -339,10 +334,10 @@ class Uplink:
                 self._publish_at_qos_0(link, message, now_s)
 
     def _publish_at_qos_0(self, link: BrokerLink, message: Message, now_s: float) -> None:
-        is_due = now_s >= self._check_at_s.get(message.topic, 0) or message.topic in self._refusals
         # Under MQTT 3.1.1 a check cannot expire, and all that it can show is what the broker hangs up on.
-        is_telling = link.tells_refusals or self._refusals.is_cut_promptly
-        if is_due and is_telling and len(self._unanswered) < link.window:
+        is_telling = link.tells_refusals or self._refusals.expects_hang_up(now_s)
+        is_due = is_telling and now_s >= self._check_at_s.get(message.topic, 0)
+        if (is_due or message.topic in self._refusals) and len(self._unanswered) < link.window:
             self._check_at_s[message.topic] = now_s + CHECK_PERIOD_S
             expires_s = CHECK_EXPIRES_S if link.tells_refusals else None
             number = link.publish(message._replace(qos=1), expires_s=expires_s)

@@ -24,6 +24,7 @@ UNIT_DIR = Path("/etc/systemd/system")
 USER_FILE = Path("/etc/sysusers.d/breathwise.conf")
 DASHBOARD_UNIT = "breathwise-dashboard.service"
 DASHBOARD_SETTINGS = CONFIG_DIR / "dashboard.env"
+IDLE_SLICE = "breathwise_idle.slice"
 TOKEN_KEY = "BREATHWISE_DASHBOARD_TOKEN"
 HOME_FOLDERS = ("/home", "/root")
 
@@ -69,6 +70,7 @@ def install_files(
     if retrains or _under(root, UNIT_DIR / timer_name("")).exists():
         contents[UNIT_DIR / timer_name("")] = _unit("breathwise-retrain.timer")
         contents[UNIT_DIR / "breathwise-retrain@.service"] = _unit("breathwise-retrain.service")
+        contents[UNIT_DIR / IDLE_SLICE] = _unit(IDLE_SLICE)
     if settings:
         if (existing := _under(root, config_path(name))).exists():
             raise InputError(
@@ -139,7 +141,7 @@ def _filled(template: str, values: Mapping[str, object]) -> str:
 
 
 def _configuration(name: str, settings: Mapping[str, Any]) -> str:
-    # Two daemons with one id would keep throwing each other off the broker.
+    # A radar that has been given a name goes by it on the broker too.
     settings = settings if name == MAIN else {"device_id": name, **settings}
     if is_bridge(port := load_config(None, settings, variables={}).port):
         parse_address(port)
