@@ -1,17 +1,25 @@
-// The rate over time, with a lane for each task's state, its labels, and what the radar saw.
+// The level and the rate over time, with lanes for the activity, each task's state, its labels and the signal.
 //
-// A slot is { from, to, rate, low, high, statuses: {status: seconds}, states: {task: {label: seconds}} }.
+// A slot is { from, to, rate, low, high, statuses: {status: seconds}, states: {task: {label: seconds}} },
+// and may have { level, levelLow, levelHigh, activities: {activity: seconds} }.
 
 import { html, svg } from "./dom.js";
 import { emptyNote, horizontalLine, labelBelow, labelLeft, pathThrough, scale, verticalLine } from "./plot.js";
-import { TIME_KINDS, duration, entryOf, sum } from "./words.js";
+import { TIME_KINDS, decimals, duration, entryOf, sum } from "./words.js";
 
 const RATE_STEPS_BPM = [2, 5, 10, 20];
 const MAX_RATE_INTERVALS = 5;
+const MAX_SMALL_INTERVALS = 3;
+const LEVEL_TICKS = [0, 25, 50, 75, 100];
 const MIN_SHARE = 1e-6;
 
+// Those in which there is no level.
+export const MARKED_ACTIVITIES = ["talking", "asleep", "exercise"];
+
+export const activityColour = (activity) => `var(--${activity}-time, var(--edge))`;
+
 // `ticks` are { at, text, textAt, isMinor }; `labels` are { task, label, from, to, labelled_s }.
-export function timeline({ from, to, now, slots, ticks, labels = [], isLong, colourOf, titleOf = (task) => task }) {
+export function timeline({ from, to, now, slots, ticks, labels = [], isLong, hasLevels, usualLevel = null, colourOf, titleOf = (task) => task }) {
   const toX = (time) => Math.min(100, Math.max(0, scale(from, to, 0, 100)(time)));
   const tasks = [...new Set([...slots.flatMap(({ states }) => Object.keys(states)), ...labels.map(({ task }) => task)])].sort();
   const taskLanes = tasks.map((task) => {
@@ -27,10 +35,16 @@ export function timeline({ from, to, now, slots, ticks, labels = [], isLong, col
   });
   const seconds = new Map(totals(slots.map(({ statuses }) => statuses)));
   const kinds = [...TIME_KINDS].filter(([status]) => seconds.has(status));
-  const axes = [timeAxis(ticks, toX), from < now && now < to && verticalLine(toX(now), "marker")];
+  const axes = () => [timeAxis(ticks, toX), from < now && now < to && verticalLine(toX(now), "marker")];
+  const mainCurve = hasLevels ? levelCurve(slots, toX, usualLevel) : rateCurve(slots, toX, MAX_RATE_INTERVALS);
+  const activitiesOf = (slot) => slot.activities ?? {};
+  const activities = totals(slots.map(activitiesOf)).map(([activity, activityS]) => [activity, activityColour(activity), activityS]);
   return [
-    html("figure", { class: "chart" }, gaps(slots, toX, isLong), svg("svg", {}, axes, rates(slots, toX))),
+    html("figure", { class: "chart" }, shadedTimes(slots, toX, isLong, hasLevels), svg("svg", {}, axes(), mainCurve)),
+    hasLevels && usualLevel !== null && html("p", { class: "legend usual-key" }, `usual ${decimals(usualLevel, 0)}`),
+    activities.length > 0 && lane("activity", "activity", legend(activities), band(slots, toX, activitiesOf, activityColour)),
     taskLanes,
+    hasLevels && lane("rate", "breaths a minute", ["median, and the middle 80%"], html("figure", { class: "chart" }, svg("svg", {}, axes(), rateCurve(slots, toX, MAX_SMALL_INTERVALS)))),
     lane(
       "signal",
       "signal",
@@ -74,42 +88,58 @@ function timeAxis(ticks, toX) {
   );
 }
 
-// Over many days the same gaps recur, and naming the longest of each kind is enough.
-function gaps(slots, toX, isLong) {
-  const runs = runsOf(slots, ({ rate, statuses }) => (rate === null ? largest(statuses) : undefined));
+// What stands in place of a curve. Over many days the same recurs, and naming the longest of each kind is enough.
+function shadedTimes(slots, toX, isLong, marksActivities) {
+  const kindOf = ({ rate, activities, statuses }) => {
+    const activity = marksActivities ? largest(activities) : undefined;
+    if (MARKED_ACTIVITIES.includes(activity)) return activity;
+    return rate === null ? largest(statuses) : undefined;
+  };
+  const runs = runsOf(slots, kindOf);
   const longest = new Map(runs.toSorted((one, other) => one.to - one.from - (other.to - other.from)).map((run) => [run.value, run]));
   return runs.map((run) => {
-    const name = (!isLong || longest.get(run.value) === run) && html("span", {}, TIME_KINDS.get(run.value));
-    return html("div", { class: "gap", "--tone": statusColour(run.value), ...place(toX(run.from), toX(run.to)) }, name);
+    const isActivity = MARKED_ACTIVITIES.includes(run.value);
+    const name = (!isLong || longest.get(run.value) === run) && html("span", {}, isActivity ? run.value : TIME_KINDS.get(run.value));
+    return html("div", { class: "gap", "--tone": (isActivity ? activityColour : statusColour)(run.value), ...place(toX(run.from), toX(run.to)) }, name);
   });
 }
 
-function rates(slots, toX) {
-  const runs = runsOf(slots, ({ rate }) => rate !== null || undefined);
-  const values = runs.flatMap((run) => run.slots.flatMap(({ low, high }) => [low, high]));
+function rateCurve(slots, toX, maxIntervals) {
+  const values = slots.filter(({ rate }) => rate !== null).flatMap(({ low, high }) => [low, high]);
   if (!values.length) return [horizontalLine(100), !slots.length && emptyNote("Nothing to show")];
-  const ticks = rateTicks(Math.min(...values), Math.max(...values));
+  return curve(slots, toX, rateTicks(Math.min(...values), Math.max(...values), maxIntervals), ["rate", "low", "high"]);
+}
+
+function levelCurve(slots, toX, usual) {
+  const height = `${100 - usual}%`;
+  const usualLine = usual !== null && svg("line", { class: "usual", x1: 0, x2: "100%", y1: height, y2: height });
+  return [curve(slots, toX, LEVEL_TICKS, ["level", "levelLow", "levelHigh"]), usualLine];
+}
+
+// The median as a line, in an area from its low to its high.
+function curve(slots, toX, ticks, [middle, low, high]) {
+  const runs = runsOf(slots, (slot) => slot[middle] !== null || undefined);
   const toY = scale(ticks[0], ticks.at(-1), 100, 0);
   const trace = (run, key) => [
     [toX(run.from), toY(run.slots[0][key])],
     ...run.slots.map((slot) => [toX((slot.from + slot.to) / 2), toY(slot[key])]),
     [toX(run.to), toY(run.slots.at(-1)[key])],
   ];
-  const spreads = runs.map((run) => `${pathThrough([...trace(run, "high"), ...trace(run, "low").reverse()])}Z`);
+  const spreads = runs.map((run) => `${pathThrough([...trace(run, high), ...trace(run, low).reverse()])}Z`);
   return [
     ticks.map((tick) => [horizontalLine(toY(tick)), labelLeft(toY(tick), String(tick))]),
     svg(
       "svg",
       { viewBox: "0 0 100 100", preserveAspectRatio: "none" },
       svg("path", { class: "area", d: spreads.join("") }),
-      svg("path", { class: "line", d: runs.map((run) => pathThrough(trace(run, "rate"))).join("") }),
+      svg("path", { class: "line", d: runs.map((run) => pathThrough(trace(run, middle))).join("") }),
     ),
   ];
 }
 
-function rateTicks(lowest, highest) {
+function rateTicks(lowest, highest, maxIntervals) {
   const ends = (step) => [Math.max(0, Math.ceil(lowest / step) - 1), Math.floor(highest / step) + 1];
-  const step = RATE_STEPS_BPM.find((size) => ends(size)[1] - ends(size)[0] <= MAX_RATE_INTERVALS) ?? highest;
+  const step = RATE_STEPS_BPM.find((size) => ends(size)[1] - ends(size)[0] <= maxIntervals) ?? highest;
   const [first, last] = ends(step);
   return Array.from({ length: last - first + 1 }, (_, index) => (first + index) * step);
 }

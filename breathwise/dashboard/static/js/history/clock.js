@@ -3,6 +3,9 @@
 export const HOUR_S = 3600;
 export const DAY_S = 24 * HOUR_S;
 
+// A label or an episode begins and ends at a sample, which may lie just before the minute that was meant.
+export const SHOWN_AHEAD_S = 1;
+
 export const instant = (iso) => Date.parse(iso) / 1000;
 
 export const isoOf = (time) => new Date(Math.round(1000 * time)).toISOString();
@@ -17,15 +20,17 @@ export const spell = (date, parts) => new Date(date).toLocaleDateString("en-GB",
 export class Clock {
   #changes = [];
   #skewS;
+  #zone;
+  #until;
 
-  // Each of a history's times carries the offset that held then, so no table of zones is needed.
-  constructor({ since, rows, now }) {
+  // Each of a history's times carries the offset that held then. Only other times need the zone's name.
+  constructor({ since, until, rows, now, zone }) {
+    [this.#zone, this.#until] = [zone, instant(until)];
     for (const iso of [since, ...rows.map(({ start }) => start)]) {
       const offsetS = wallOf(iso) - Math.floor(instant(iso));
       if (offsetS !== this.#changes.at(-1)?.offsetS) this.#changes.push({ from: instant(iso), offsetS });
     }
     this.#skewS = instant(now) - Date.now() / 1000;
-    this.hasChange = this.#changes.length > 1;
   }
 
   now() {
@@ -33,7 +38,9 @@ export class Clock {
   }
 
   offsetS(time) {
-    return (this.#changes.findLast(({ from }) => from <= time) ?? this.#changes[0]).offsetS;
+    const isOutside = time < this.#changes[0].from || time > this.#until;
+    const byZone = isOutside ? zoneOffsetS(this.#zone, time) : null;
+    return byZone ?? (this.#changes.findLast(({ from }) => from <= time) ?? this.#changes[0]).offsetS;
   }
 
   // As `2027-01-09T18:03`.
@@ -51,14 +58,28 @@ export class Clock {
 
   // Where clocks go back a wall time comes twice; this is the one nearest to `near`.
   instantOf(wall, near) {
-    const candidates = this.#changes.map(({ offsetS }) => instant(`${wall}Z`) - offsetS);
+    const asUtc = instant(`${wall}Z`);
+    if (Number.isNaN(asUtc)) return NaN;
+    const offsetsS = [...this.#changes.map(({ offsetS }) => offsetS), this.offsetS(asUtc - DAY_S), this.offsetS(asUtc + DAY_S)];
+    const candidates = offsetsS.map((offsetS) => asUtc - offsetS);
     const fitting = candidates.filter((time) => this.wall(time) === wall);
     return (fitting.length ? fitting : candidates).sort((one, other) => Math.abs(one - near) - Math.abs(other - near))[0];
   }
 
   span(from, to, withDate) {
+    const [start, end] = [from + SHOWN_AHEAD_S, to + SHOWN_AHEAD_S];
     const day = (time) => `${spell(this.date(time), { weekday: "short", day: "numeric" })}, `;
-    const endsAnotherDay = this.date(from) !== this.date(to - 1);
-    return `${withDate ? day(from) : ""}${this.time(from)}–${withDate && endsAnotherDay ? day(to) : ""}${this.time(to)}`;
+    const endsAnotherDay = this.date(start) !== this.date(end);
+    return `${withDate ? day(start) : ""}${this.time(start)}–${withDate && endsAnotherDay ? day(end) : ""}${this.time(end)}`;
+  }
+}
+
+// Null if the zone has no name, or one that this browser does not know.
+function zoneOffsetS(timeZone, time) {
+  try {
+    const [, sign, hours = 0, minutes = 0] = new Date(1000 * time).toLocaleString("en-GB", { timeZone, timeZoneName: "longOffset" }).match(/GMT(?:([+-])(\d+):(\d+))?/);
+    return (sign === "-" ? -60 : 60) * (60 * hours + Number(minutes));
+  } catch {
+    return null;
   }
 }

@@ -1,20 +1,19 @@
 // The History tab: which period and person, when to ask the device again, and what goes where.
 
-import { address, go, link } from "../address.js";
+import { address, chosenDevice, go, link } from "../address.js";
 import { byId, changeDetector, html, setText, update } from "../dom.js";
 import { onCommandDone } from "../sending.js";
-import { legend, timeline, totals } from "../timeline.js";
+import { timeline } from "../timeline.js";
 import { labelColour, sentence, sentenceCase } from "../words.js";
 import { instant } from "./clock.js";
-import { dayByDay, taskOfDays } from "./days.js";
-import { loadHistory, loadLabels } from "./loading.js";
+import { dayByDay, daysLegend } from "./days.js";
+import { loadHistory, loadLabels, loadSurroundings } from "./loading.js";
 import { showMending } from "./mending.js";
 import { PERIODS } from "./periods.js";
-import { cautions, figures, sentences } from "./summary.js";
+import { cautions, figures, sleepGroups, stressByHour } from "./summary.js";
 
 const RETRY_MS = 5000;
 const NO_LABELS = { labels: [], logged: null, isWhole: true };
-const FIRST_RELEASE = "This device runs release 0.1.0, which keeps no history. Upgrade Breathwise on it to have one.";
 
 let view;
 let shown = null;
@@ -46,7 +45,7 @@ function step(steps) {
 
 export function showHistory(newest) {
   view = newest;
-  if (view.health && !view.is_first_release) {
+  if (view.health) {
     refreshHistory();
     refreshLabels();
   } else asked.history = null;
@@ -54,18 +53,27 @@ export function showHistory(newest) {
 }
 
 const isCurrent = () => shown?.key === keyOfWanted();
-const keyOfWanted = () => JSON.stringify([chosenPeriod(), wanted().at, address().person]);
+const keyOfWanted = () => JSON.stringify([chosenDevice(), chosenPeriod(), wanted().at, address().person]);
 
 async function refreshHistory() {
-  const key = JSON.stringify([keyOfWanted(), view.health.run, view.health.person]);
+  const [wantedKey, { run, person: current, changes }] = [keyOfWanted(), view.health];
+  // A change can give a span to another person.
+  const key = JSON.stringify([wantedKey, run, current, changes]);
   if (key === asked.history && performance.now() < asked.againAtMs) return;
   [asked.history, asked.againAtMs] = [key, Infinity];
-  const wantedKey = keyOfWanted();
-  const loaded = await loadHistory(wanted(), view.health.person);
+  const surroundings = await loadSurroundings();
+  if (key !== asked.history) return;
+  if (!surroundings.error && address().person === undefined) {
+    asked.history = null;
+    // With the person in the address, the page stays theirs when the device's person changes.
+    if (address().view === "history") go({ person: current ?? surroundings.people[0] ?? "" }, { replace: true });
+    return;
+  }
+  const loaded = surroundings.error ? surroundings : await loadHistory(wanted(), surroundings.clock);
   if (key !== asked.history) return;
   problem = loaded.error ? `No history: ${loaded.error}` : "";
   if (loaded.shown) {
-    if (!isCurrent() || loaded.shown.person !== shown.person) stored = NO_LABELS;
+    if (!isCurrent()) stored = NO_LABELS;
     shown = { ...loaded.shown, key: wantedKey };
     asked.labels = null;
   }
@@ -77,8 +85,7 @@ async function refreshHistory() {
 const refreshMs = ({ period }) => 1000 * Math.max(60, period.slotS / 5);
 
 async function refreshLabels() {
-  const { undo, redo, labels } = view.health;
-  const circumstances = JSON.stringify([undo, redo, labels]);
+  const circumstances = JSON.stringify([view.health.changes, view.health.labels]);
   if (!isCurrent() || asked.labels?.circumstances === circumstances) return;
   const [question, forPeriod] = [(asked.labels = { circumstances }), shown];
   const loaded = await loadLabels(shown);
@@ -89,39 +96,48 @@ async function refreshLabels() {
 
 function draw() {
   setText(byId("history-note"), note());
-  byId("history-tab").setAttribute("aria-busy", Boolean(view.health) && !view.is_first_release && !isCurrent() && !problem);
+  byId("history-tab").setAttribute("aria-busy", Boolean(view.health) && !isCurrent() && !problem);
   // Another period's figures may stand while the next loads, but not in its place.
   byId("history-body").hidden = !shown || (!isCurrent() && Boolean(note()));
   showToolbar();
   if (!shown) return;
-  const whole = { ...shown, ...stored, colourOf: (task, label) => labelColour(view, task, label) };
+  const whole = { ...shown, ...stored, isCurrent: isCurrent(), colourOf: (task, label) => labelColour(view, task, label) };
   showMending(whole, view);
   if (hasChanged(shown, stored, view.label_choices)) drawPeriod(whole);
 }
 
 function note() {
-  if (view.is_first_release) return FIRST_RELEASE;
   if (view.health) return problem && sentence(problem);
   if (!view.broker) return "";
   return isCurrent() ? "This is the history as it was when the device was last reached." : "The history is kept on the device, and shows as soon as that can be reached.";
 }
 
+// Another period opens on the same date. An hour is the last with breathing on it.
+function placeIn(other) {
+  const [{ period, at }, { clock, slots }, hour] = [wanted(), shown, PERIODS.get("hour")];
+  if (other === period) return at;
+  if (period === hour) return clock.date(instant(at));
+  if (other !== hour) return at;
+  const measured = slots.findLast(({ from, rate }) => rate !== null && clock.date(from) === at);
+  return hour.around(measured?.from ?? Math.min(clock.instantOf(`${at}T12:00`, 0), clock.now()), clock);
+}
+
 function showToolbar() {
   const { period, at } = wanted();
-  const middle = shown && at ? Math.min((shown.from + shown.to) / 2, shown.clock.now()) : null;
   const periodLinks = [...PERIODS].map(([name, other]) => {
-    const target = link({ period: name, at: other === period ? at : middle && other.around(middle, shown.clock) });
+    const target = link({ period: name, at: shown && at ? placeIn(other) : at });
     return html("a", { ...target, "aria-current": other === period && "true" }, sentenceCase(name));
   });
   update(byId("history-periods"), periodLinks);
   update(byId("history-newest"), at && html("a", link({ at: null }), "Back to now"));
   byId("history-earlier").disabled = !shown || (isCurrent() && !(shown.first !== null && shown.first < shown.from));
-  byId("history-later").disabled = !shown || !at;
+  byId("history-later").disabled = !shown || !at || period.isNewest(at, shown.clock);
   byId("history-toolbar").hidden = !shown;
 }
 
 function drawPeriod(whole) {
-  const { period, at, person, people, question, clock, from, total, colourOf } = whole;
+  const { period, at, person, people, question, clock, from, total, words, isLong, colourOf } = whole;
+  const { trends } = whole.summary;
   setText(byId("history-title"), period.title(whole, at));
   const choice = byId("history-person");
   update(choice, [...new Set([...people, person])].map((name) => html("option", { value: name ?? "", "data-key": name ?? "" }, name ?? "Nobody in particular")));
@@ -130,16 +146,21 @@ function drawPeriod(whole) {
   csv.href = `history.csv?${new URLSearchParams({ device: view.name, ...question, by: period.csvBy })}`;
   csv.download = `breathwise-${person ?? view.name}-${clock.date(from)}.csv`;
 
-  const [headline, detail] = sentences(whole);
-  setText(byId("history-headline"), headline);
-  setText(byId("history-detail"), detail);
-  update(byId("history-figures"), total.statuses.breathing > 0 && figures(whole));
+  setText(byId("history-headline"), words.headline);
+  setText(byId("history-detail"), words.detail);
+  update(byId("history-figures"), figures(words.figures, colourOf));
   setText(byId("history-cautions"), cautions(whole, view.health).join(" "));
-  update(byId("history-timeline"), timeline({ ...whole, now: clock.now(), ticks: period.ticks(whole) }));
+  byId("sleep-card").hidden = !words.sleep.length;
+  update(byId("sleep-card"), sleepGroups(whole));
 
-  byId("days-card").hidden = !whole.isLong || !whole.slots.length;
-  const task = taskOfDays(whole);
-  const labels = totals([total.states[task] ?? {}]).map(([label]) => [label, colourOf(task, label)]);
-  update(byId("days"), whole.isLong && dayByDay(whole, task));
-  update(byId("days-legend"), task && html("strong", {}, task), legend([...labels, ["measured, no state", "var(--edge)"]]));
+  const hasLevels = total.level !== null;
+  setText(byId("chart-name"), hasLevels ? "Level" : "Breaths a minute");
+  setText(byId("chart-meaning"), hasLevels ? "how activated quiet breathing was, from 0 to 100" : "median, and the middle 80%");
+  update(byId("history-timeline"), timeline({ ...whole, now: clock.now(), ticks: period.ticks(whole), hasLevels, usualLevel: trends.level.usual }));
+
+  byId("hours-card").hidden = !(isLong && trends.stressed_share.value > 0);
+  update(byId("stress-hours"), !byId("hours-card").hidden && stressByHour(trends.hours));
+  byId("days-card").hidden = !isLong || !whole.slots.length;
+  update(byId("days"), isLong && dayByDay(whole));
+  update(byId("days-legend"), daysLegend(whole));
 }

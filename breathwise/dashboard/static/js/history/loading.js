@@ -1,5 +1,6 @@
 // Asks the device for a period of one person's history, and puts it in the form that the page draws.
 
+import { chosenDevice } from "../address.js";
 import { ask } from "../sending.js";
 import { TIME_KINDS } from "../words.js";
 import { Clock, DAY_S, instant, isoOf } from "./clock.js";
@@ -9,23 +10,28 @@ let surroundings = null;
 
 export const whose = (person) => (person === null ? { unnamed: true } : { person });
 
-// `person` is undefined for the likeliest and null for nobody in particular. Gives { shown } or { error }.
-export async function loadHistory({ period, at, person }, currentPerson) {
-  if (!surroundings) {
-    const { result, error } = await ask("history", { by: "day" });
-    if (error) return { error };
-    surroundings = { clock: new Clock(result), people: result.people };
-  }
-  const { people } = surroundings;
-  if (person === undefined) person = currentPerson !== undefined && (currentPerson !== null || !people.length) ? currentPerson : (people[0] ?? null);
-  const question = { ...period.bounds(at, surroundings.clock), ...whose(person) };
-  const { result, error } = await ask("history", { ...question, by: period.by });
+async function askHistory(fields) {
+  const device = chosenDevice();
+  const { result, error } = await ask("history", fields);
+  if (result) surroundings = { device, people: result.people, clock: new Clock({ ...result, since: result.now, until: result.now, rows: [] }) };
+  return { result, error };
+}
+
+// Gives { clock, people } or { error }.
+export async function loadSurroundings() {
+  const { error } = surroundings?.device === chosenDevice() ? {} : await askHistory({ by: "day" });
+  return error ? { error } : surroundings;
+}
+
+// `person` is null for nobody in particular. Gives { shown } or { error }.
+export async function loadHistory({ period, at, person }, deviceClock) {
+  const question = { ...period.bounds(at, deviceClock), ...whose(person) };
+  const { result, error } = await askHistory({ ...question, by: period.by });
   if (error) return { error };
   const [from, to, clock] = [instant(result.since), instant(result.until), new Clock(result)];
-  surroundings = { clock: new Clock({ since: result.now, now: result.now, rows: [] }), people: result.people };
-  const { zone, summary, first, rows } = result;
+  const { zone, summary, words, first, rows, people } = result;
   const slots = rows.map(slotOf).filter(({ statuses }) => Object.values(statuses).some(Boolean));
-  const facts = { period, at, person: summary.total.person, question, from, to, clock, zone, summary, slots, people: result.people };
+  const facts = { period, at, person: summary.total.person, question, from, to, clock, zone, summary, words, slots, people };
   return { shown: { ...facts, first: first && instant(first), total: slotOf(summary.total), isLong: to - from > 2 * DAY_S } };
 }
 
@@ -45,8 +51,11 @@ function slotOf(row) {
     rate: row.rate_bpm,
     low: row.rate_low_bpm,
     high: row.rate_high_bpm,
+    level: row.level,
+    levelLow: row.level_low,
+    levelHigh: row.level_high,
+    activities: row.activities,
     statuses: Object.fromEntries(statuses),
     states: row.states,
-    isClockSynced: row.clock_synced,
   };
 }

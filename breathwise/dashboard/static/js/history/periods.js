@@ -72,7 +72,8 @@ const month = ofDates((date) => [shiftMonths(date, 0), shiftMonths(date, 1)], {
   csvBy: "hour",
   slotS: HOUR_S,
   closer: "day",
-  shift: shiftMonths,
+  // It keeps the day of the month, for a switch to Day or Week.
+  shift: (date, steps) => [addDays(shiftMonths(date, steps), date.slice(8) - 1), addDays(shiftMonths(date, steps + 1), -1)].sort()[0],
   title: ({ from, clock }) => spell(clock.date(from), { month: "long", year: "numeric" }),
   ticks: (shown) => dateTicks(shown, (date) => [spell(date, { day: "numeric" }), spell(date, { weekday: "short" }) !== "Mon"]),
 });

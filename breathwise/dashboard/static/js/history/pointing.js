@@ -2,7 +2,7 @@
 
 import { byId, html, setText, update } from "../dom.js";
 import { scale } from "../plot.js";
-import { largest, place, runsOf, totals } from "../timeline.js";
+import { MARKED_ACTIVITIES, largest, place, runsOf, totals } from "../timeline.js";
 import { TIME_KINDS, decimals, duration, entryOf } from "../words.js";
 
 const DRAG_PX = 5;
@@ -12,6 +12,7 @@ const [chart, overlay, readout] = ["history-chart", "history-overlay", "history-
 
 export class Pointer {
   #onSelect;
+  #onEnter;
   #shown = null;
   #selection = null;
   // Indexes of slots: the one pointed at, and where a drag or a run of Shift and arrows began.
@@ -20,8 +21,11 @@ export class Pointer {
   #pressedAtPx = null;
 
   // `onSelect` gets a span or null, and whether the user has finished choosing it.
-  constructor(onSelect) {
-    this.#onSelect = onSelect;
+  // Only Enter may lead on to the editor: scrolling to it would bring its buttons under a finger.
+  constructor(onSelect, onEnter) {
+    [this.#onSelect, this.#onEnter] = [onSelect, onEnter];
+    // A tap's click goes to whatever is under the finger by then, or to a button near it.
+    chart.addEventListener("touchend", (event) => event.cancelable && event.preventDefault());
     chart.addEventListener("pointerdown", (event) => this.#press(event));
     chart.addEventListener("pointermove", (event) => this.#move(event));
     chart.addEventListener("pointerup", (event) => this.#release(event));
@@ -96,7 +100,10 @@ export class Pointer {
       this.#cursor = this.#within(this.#cursor + steps);
       if (event.shiftKey) this.#onSelect(this.#swept(), false);
     } else if (event.key === "Escape") this.#onSelect(null, false);
-    else this.#onSelect(this.#anchor === null ? this.#stretch() : this.#swept(), true);
+    else {
+      this.#onSelect(this.#anchor === null ? this.#stretch() : this.#swept(), true);
+      this.#onEnter();
+    }
     this.#draw();
   }
 
@@ -108,7 +115,7 @@ export class Pointer {
   // The slots around the cursor that mostly look like it.
   #stretch() {
     const { from: time } = this.#slots[this.#within(this.#cursor)];
-    const look = ({ rate, states, statuses }) => (rate === null ? largest(statuses) : JSON.stringify(Object.values(states).map(largest)));
+    const look = ({ rate, states, activities, statuses }) => (rate === null ? largest(statuses) : JSON.stringify([activities, ...Object.values(states)].map(largest)));
     const run = runsOf(this.#slots, look).find(({ from, to }) => from <= time && time < to);
     return run ? { from: run.from, to: run.to } : null;
   }
@@ -124,11 +131,13 @@ export class Pointer {
   }
 }
 
-function describe({ from, to, rate, low, high, states, statuses }, { clock, isLong, labels }) {
+function describe({ from, to, level, rate, low, high, activities, states, statuses }, { clock, isLong, labels }) {
   const timed = ([name, seconds]) => `${name} ${duration(seconds)}`;
   return [
     clock.span(from, to, isLong),
+    level !== null && `level ${decimals(level, 0)}`,
     rate !== null && `${decimals(rate, 1)}/min (${decimals(low, 0)} to ${decimals(high, 0)})`,
+    ...totals([activities]).filter(([activity]) => MARKED_ACTIVITIES.includes(activity)).map(timed),
     ...totals(Object.values(states)).map(timed),
     ...totals([statuses]).filter(([status]) => status !== "breathing").map(([status, seconds]) => timed([TIME_KINDS.get(status), seconds])),
     ...new Set(labels.filter((span) => span.from < to && span.to > from).map(({ label }) => `labelled “${label}”`)),

@@ -1,78 +1,65 @@
-// A period in a few sentences and figures. They describe what was measured, and judge nothing.
+// The summary's cards. The device words them, so that `breathwise history` says the same.
 
-import { html } from "../dom.js";
-import { totals } from "../timeline.js";
-import { TIME_KINDS, UNKNOWN, decimals, duration, entryOf, inWords, percent, sum } from "../words.js";
-import { instant } from "./clock.js";
+import { html, svg } from "../dom.js";
+import { horizontalLine, labelBelow, labelLeft } from "../plot.js";
+import { legend } from "../timeline.js";
+import { entryOf, percent } from "../words.js";
 
-// Smaller differences are within what the rate's measurement can tell.
-const NOTABLE_BPM = 0.5;
+const SHARE_AXES = [0.1, 0.2, 0.5, 1];
+const STRESS_COLOUR = "var(--colour-1)";
 
-export function sentences(shown) {
-  const { total, summary, person, clock, isLong } = shown;
-  const measuredS = total.statuses.breathing;
-  const gaps = totals([total.statuses]).filter(([status]) => status !== "breathing").sort((one, other) => other[1] - one[1]);
-  const gapWords = inWords(gaps.slice(0, 3).map(([status, seconds]) => `${TIME_KINDS.get(status)} (${duration(seconds)})`));
-  if (!measuredS) {
-    const who = person === null ? "Nobody was" : `${person} was not`;
-    return [`${who} measured in this period.`, gaps.length ? `The time went to: ${gapWords}.` : "The device's history holds nothing of it."];
-  }
-  const opening = `${person ?? "Breathing"} was measured for ${duration(measuredS)}, at about ${Math.round(total.rate)} breaths a minute.`;
-  const states = Object.entries(total.states).map(([task, seconds]) => {
-    const [commonest, ...others] = totals([seconds]).sort((one, other) => other[1] - one[1]);
-    if (!commonest) return "";
-    const share = percent(Math.min(1, commonest[1] / Math.max(measuredS, sum(Object.values(seconds)))));
-    const longest = summary.episodes.find((episode) => episode.task === task && episode.label === (others[0] ?? commonest)[0]);
-    const when = longest && clock.span(instant(longest.start), instant(longest.end), isLong);
-    const episode = longest ? ` The longest “${longest.label}” episode lasted ${duration(longest.duration_s)} (${when}).` : "";
-    return `It read as “${commonest[0]}” for ${share} of that time.${episode}`;
-  });
-  return [opening, states.join(" ")];
+export function figures(list, colourOf) {
+  return list.map(({ name, value, unit, note, state }) =>
+    html(
+      "div",
+      { class: "figure" },
+      html("dt", {}, state ? html("span", { class: "light", "--tone": colourOf(...state) }, name) : name),
+      html("dd", { class: "value" }, value, unit && html("small", {}, ` ${unit}`)),
+      html("dd", { class: "quiet" }, note),
+    ),
+  );
 }
 
-export function cautions({ total, clock, from, to, zone }, health) {
-  const stateTimesS = Object.values(total.states).map((seconds) => sum(Object.values(seconds)));
+export const sleepGroups = ({ words }) =>
+  words.sleep.map((group) => html("div", {}, html("h2", {}, group.title), html("dl", { class: "figures" }, figures(group.figures))));
+
+export function cautions({ words, total, clock, from, zone }, health) {
   const isSimulated = Object.keys(total.states).some((task) => entryOf(health?.models, task)?.trained_on === "simulated");
   const isElsewhere = clock.offsetS(from) !== -60 * new Date(1000 * from).getTimezoneOffset();
   return [
     isSimulated && "The model that runs now was trained on simulated people.",
-    stateTimesS.some((stateS) => stateS > total.statuses.breathing + 60) && "A state lasts through brief gaps, so the states add up to more than the time measured.",
-    clock.hasChange && `The clocks changed in this period, so it has ${(to - from) / 3600} hours.`,
+    ...words.notes,
     isElsewhere && `Times are the device's${zone ? `, in ${zone}` : ""}.`,
-    !total.isClockSynced && "The device's clock was not confirmed for part of this period, so those times may be off.",
   ].filter(Boolean);
 }
 
-export function figures({ total, summary, colourOf }) {
-  const spread = total.rate === null ? "" : `mostly ${Math.round(total.low)} to ${Math.round(total.high)} a minute`;
-  const states = Object.entries(total.states).flatMap(([task, seconds]) =>
-    totals([seconds]).map(([label, stateS]) => {
-      const longest = summary.episodes.find((episode) => episode.task === task && episode.label === label);
-      const name = html("span", { class: "light", "--tone": colourOf(task, label) }, Object.keys(total.states).length > 1 ? `${task}: ${label}` : label);
-      return figure(name, timeFigure(stateS), longest ? `longest ${duration(longest.duration_s)}` : "");
-    }),
-  );
-  return [
-    figure("Measured", timeFigure(total.statuses.breathing), spread),
-    states,
-    resting("Resting, by day", summary.resting_day),
-    resting("Resting, by night", summary.resting_night),
+// A bar for each hour of the clock, and a stroke at what is usual then.
+export function stressByHour(hours) {
+  const highest = Math.max(...hours.flatMap((each) => [each.stressed_share, each.usual_share]));
+  const top = SHARE_AXES.find((share) => share >= highest);
+  const [toX, toY] = [(hour) => (100 * hour) / 24, (share) => 100 - (100 * share) / top];
+  const bars = hours.map(({ hour, stressed_share: share, usual_share: usual, n_days, n_stressed_days }) => {
+    const [left, right] = [toX(hour + 0.12), toX(hour + 0.88)];
+    const wide = { x: `${left}%`, width: `${right - left}%` };
+    return [
+      share !== null &&
+        svg(
+          "g",
+          {},
+          svg("title", {}, `${hour}:00 · ${percent(share)} stressed · on ${n_stressed_days} of ${n_days} days`),
+          svg("rect", { class: "measured-hour", ...wide, y: 0, height: "100%" }),
+          svg("rect", { class: "stressed-hour", "--tone": STRESS_COLOUR, ...wide, y: `${toY(share)}%`, height: `${100 - toY(share)}%` }),
+        ),
+      usual > 0 && svg("line", { class: "usual-hour", x1: `${left}%`, x2: `${right}%`, y1: `${toY(usual)}%`, y2: `${toY(usual)}%` }),
+    ];
+  });
+  const axes = [
+    [0, top / 2, top].map((share) => [horizontalLine(toY(share)), labelLeft(toY(share), percent(share))]),
+    [0, 6, 12, 18, 24].map((hour) => labelBelow(toX(hour), `${String(hour).padStart(2, "0")}:00`)),
   ];
-}
-
-const timeFigure = (seconds) => html("data", { value: seconds }, duration(seconds));
-
-const figure = (name, value, note) =>
-  html("div", { class: "figure" }, html("dt", {}, name), html("dd", { class: "value" }, value), html("dd", { class: "quiet" }, note));
-
-function resting(name, { rate_bpm: rate, usual_bpm: usual }) {
-  if (rate === null) return figure(name, UNKNOWN, "too little rest measured");
-  return figure(name, [decimals(rate, 1), html("small", {}, " /min")], againstUsual(rate, usual));
-}
-
-function againstUsual(rate, usual) {
-  if (usual === null) return "no usual yet; that takes 3 days";
-  const difference = rate - usual;
-  if (Math.abs(difference) < NOTABLE_BPM) return `about the usual ${decimals(usual, 1)}`;
-  return `${decimals(Math.abs(difference), 1)} ${difference > 0 ? "above" : "below"} the usual ${decimals(usual, 1)}`;
+  const hasUsual = hours.some(({ usual_share }) => usual_share > 0);
+  return [
+    html("figure", { class: "chart" }, svg("svg", {}, bars, axes)),
+    html("p", { class: "legend" }, legend([["this period", STRESS_COLOUR], hasUsual && ["usual", "var(--ink)"], ["hours with quiet time", "var(--rule)"]].filter(Boolean))),
+  ];
 }
