@@ -29,7 +29,7 @@ NOTABLE_SHARE = 0.03
 NOTABLE_SLEEP_S = 1800
 RECURRING_DAYS = 3
 RECURRING_SHARE_OF_DAYS = 0.5
-ACTIVITY_WORDS = {Activity.QUIET: "quiet and awake", Activity.EXERCISE: "in breathing exercises"}
+ACTIVITY_WORDS = {Activity.TALKING: "talking", Activity.EXERCISE: "breathing exercises"}
 
 
 def rounded(value: float, digits: int = 0) -> str:
@@ -94,11 +94,11 @@ def _gaps(total: HistoryRow) -> str | None:
 
 def _activities(total: HistoryRow) -> str | None:
     parts = [
-        f"{duration(total.activities[each])} {ACTIVITY_WORDS.get(each, each)}"
-        for each in Activity
-        if each in total.activities
+        f"{duration(total.activities[activity])} of {words}"
+        for activity, words in ACTIVITY_WORDS.items()
+        if activity in total.activities
     ]
-    return f"By its look, the breathing was {_listed(parts)}." if parts else None
+    return f"That includes {_listed(parts)}." if parts else None
 
 
 def _longest_episodes(summary: HistorySummary) -> list[str]:

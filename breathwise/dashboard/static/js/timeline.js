@@ -18,8 +18,8 @@ export const MARKED_ACTIVITIES = ["talking", "asleep", "exercise"];
 
 export const activityColour = (activity) => `var(--${activity}-time, var(--edge))`;
 
-// `ticks` are { at, text, textAt, isMinor }; `labels` are { task, label, from, to, labelled_s }.
-export function timeline({ from, to, now, slots, ticks, labels = [], isLong, hasLevels, usualLevel = null, colourOf, titleOf = (task) => task }) {
+// `ticks` are { at, text, textAt, isMinor }; `labels` are { task, label, from, to, labelled_s }; `dayLevels` are { from, to, level }.
+export function timeline({ from, to, now, slots, ticks, labels = [], isLong, hasLevels, usualLevel = null, dayLevels = [], colourOf, titleOf = (task) => task }) {
   const toX = (time) => Math.min(100, Math.max(0, scale(from, to, 0, 100)(time)));
   const tasks = [...new Set([...slots.flatMap(({ states }) => Object.keys(states)), ...labels.map(({ task }) => task)])].sort();
   const taskLanes = tasks.map((task) => {
@@ -36,15 +36,15 @@ export function timeline({ from, to, now, slots, ticks, labels = [], isLong, has
   const seconds = new Map(totals(slots.map(({ statuses }) => statuses)));
   const kinds = [...TIME_KINDS].filter(([status]) => seconds.has(status));
   const axes = () => [timeAxis(ticks, toX), from < now && now < to && verticalLine(toX(now), "marker")];
-  const mainCurve = hasLevels ? levelCurve(slots, toX, usualLevel) : rateCurve(slots, toX, MAX_RATE_INTERVALS);
+  const mainCurve = hasLevels ? levelCurve(slots, toX, usualLevel, dayLevels) : rateCurve(slots, toX, MAX_RATE_INTERVALS);
   const activitiesOf = (slot) => slot.activities ?? {};
   const activities = totals(slots.map(activitiesOf)).map(([activity, activityS]) => [activity, activityColour(activity), activityS]);
   return [
     html("figure", { class: "chart" }, shadedTimes(slots, toX, isLong, hasLevels), svg("svg", {}, axes(), mainCurve)),
-    hasLevels && usualLevel !== null && html("p", { class: "legend usual-key" }, `usual ${decimals(usualLevel, 0)}`),
+    hasLevels && html("p", { class: "legend level-key" }, dayLevels.length > 0 && html("span", { class: "days-key" }, "each day's median"), usualLevel !== null && html("span", {}, `usual ${decimals(usualLevel, 0)}`)),
     activities.length > 0 && lane("activity", "activity", legend(activities), band(slots, toX, activitiesOf, activityColour)),
     taskLanes,
-    hasLevels && lane("rate", "breaths a minute", ["median, and the middle 80%"], html("figure", { class: "chart" }, svg("svg", {}, axes(), rateCurve(slots, toX, MAX_SMALL_INTERVALS)))),
+    hasLevels && lane("rates", "breaths a minute", ["median, and the middle 80%"], html("figure", { class: "chart" }, svg("svg", {}, axes(), rateCurve(slots, toX, MAX_SMALL_INTERVALS)))),
     lane(
       "signal",
       "signal",
@@ -92,6 +92,7 @@ function timeAxis(ticks, toX) {
 function shadedTimes(slots, toX, isLong, marksActivities) {
   const kindOf = ({ rate, activities, statuses }) => {
     const activity = marksActivities ? largest(activities) : undefined;
+    if (marksActivities && isLong) return activity === "asleep" ? activity : undefined;
     if (MARKED_ACTIVITIES.includes(activity)) return activity;
     return rate === null ? largest(statuses) : undefined;
   };
@@ -100,7 +101,8 @@ function shadedTimes(slots, toX, isLong, marksActivities) {
   return runs.map((run) => {
     const isActivity = MARKED_ACTIVITIES.includes(run.value);
     const name = (!isLong || longest.get(run.value) === run) && html("span", {}, isActivity ? run.value : TIME_KINDS.get(run.value));
-    return html("div", { class: "gap", "--tone": (isActivity ? activityColour : statusColour)(run.value), ...place(toX(run.from), toX(run.to)) }, name);
+    const colour = isActivity ? activityColour(run.value) : marksActivities ? "var(--edge)" : statusColour(run.value);
+    return html("div", { class: "gap", "--tone": colour, ...place(toX(run.from), toX(run.to)) }, name);
   });
 }
 
@@ -110,10 +112,12 @@ function rateCurve(slots, toX, maxIntervals) {
   return curve(slots, toX, rateTicks(Math.min(...values), Math.max(...values), maxIntervals), ["rate", "low", "high"]);
 }
 
-function levelCurve(slots, toX, usual) {
+// Over many days the hours fade, and each day's median stands out.
+function levelCurve(slots, toX, usual, dayLevels) {
+  const days = dayLevels.map(({ from, to, level }) => svg("line", { class: "day-level", x1: `${toX(from)}%`, x2: `${toX(to)}%`, y1: `${100 - level}%`, y2: `${100 - level}%` }));
   const height = `${100 - usual}%`;
   const usualLine = usual !== null && svg("line", { class: "usual", x1: 0, x2: "100%", y1: height, y2: height });
-  return [curve(slots, toX, LEVEL_TICKS, ["level", "levelLow", "levelHigh"]), usualLine];
+  return [svg("g", { class: days.length > 0 && "faded" }, curve(slots, toX, LEVEL_TICKS, ["level", "levelLow", "levelHigh"])), usualLine, days];
 }
 
 // The median as a line, in an area from its low to its high.

@@ -18,46 +18,51 @@ const COLUMNS = [
   ["measuredS", "Measured", duration],
 ];
 // These share a band with the labels, and no label can begin with a space.
-const OTHER_TIMES = new Map([...MARKED_ACTIVITIES.map((activity) => [` ${activity}`, activityColour(activity)]), [" measured, no state", "var(--edge)"]]);
+const NO_STATE = " measured, no state";
+const OTHER_TIMES = new Map([...MARKED_ACTIVITIES.map((activity) => [` ${activity}`, activityColour(activity)]), [NO_STATE, "var(--edge)"]]);
 
 // There is room for one task: that with the most time in a state.
 const mainTask = ({ total }) =>
   largest(Object.fromEntries(Object.entries(total.states).map(([task, seconds]) => [task, sum(Object.values(seconds))])));
 
-// A state comes first, and the activities take of the measured time that is left.
+// A model may give a state while someone talks; then the state is shown.
 function secondsOf({ states, activities, statuses }, task) {
   const seconds = { ...entryOf(states, task) };
-  for (const name of OTHER_TIMES.keys()) {
-    const leftS = Math.max(0, statuses.breathing - sum(Object.values(seconds)));
-    seconds[name] = MARKED_ACTIVITIES.includes(name.trim()) ? Math.min(leftS, activities[name.trim()] ?? 0) : leftS;
-  }
-  return seconds;
+  const leftOf = (wholeS) => Math.max(0, wholeS - sum(Object.values(seconds)));
+  for (const activity of MARKED_ACTIVITIES) seconds[` ${activity}`] = Math.min(activities[activity] ?? 0, leftOf(sum(Object.values(statuses))));
+  return { ...seconds, [NO_STATE]: leftOf(statuses.breathing) };
 }
 
 const colourIn = ({ colourOf }, task) => (name) => OTHER_TIMES.get(name) ?? colourOf(task, name);
 
 export function daysLegend(shown) {
   const task = mainTask(shown);
-  return legend(totals([secondsOf(shown.total, task)]).toReversed().map(([name]) => [name.trim(), colourIn(shown, task)(name)]));
+  return legend(totals(shown.slots.map((slot) => secondsOf(slot, task))).toReversed().map(([name]) => [name.trim(), colourIn(shown, task)(name)]));
 }
 
-export function dayByDay(shown) {
-  const { slots, clock, summary, to } = shown;
-  const task = mainTask(shown);
-  const days = runsOf(slots, ({ from }) => clock.date(from)).map(({ value: date, from, slots: own }) => ({
+// Each date's slots and figures.
+export const daysOf = ({ slots, clock, summary, to }) =>
+  runsOf(slots, ({ from }) => clock.date(from)).map(({ value: date, from, slots: own }) => ({
     ...summary.resting_by_date.find((day) => day.date === date),
     ...summary.trends.days.find((day) => day.date === date),
+    from: clock.instantOf(`${date}T00:00`, from),
+    to: Math.min(to, clock.instantOf(`${date}T23:59`, to) + 60),
+    slots: own,
     measuredS: sum(own.map(({ statuses }) => statuses.breathing)) || null,
-    band: band(own, scale(from, Math.min(to, clock.instantOf(`${date}T23:59`, to) + 60), 0, 100), (slot) => secondsOf(slot, task), colourIn(shown, task)),
   }));
-  const columns = COLUMNS.filter(([key]) => days.some((day) => day[key] !== null));
+
+export function dayByDay(shown) {
+  const [task, days] = [mainTask(shown), daysOf(shown)];
+  // As in the summary, the rate by night stands in for sleep where none was told.
+  const isShown = (key) => days.some((day) => day[key] !== null) && !(key === "night_bpm" && shown.words.sleep.length);
+  const columns = COLUMNS.filter(([key]) => isShown(key));
   const kind = (index) => ({ class: index >= N_PHONE_COLUMNS && "wide" });
   const rows = days.map((day) =>
     html(
       "tr",
       { "data-key": day.date },
       html("th", { scope: "row" }, html("a", link({ period: "day", at: day.date }), spell(day.date, { weekday: "short", day: "numeric" }))),
-      html("td", {}, day.band),
+      html("td", {}, band(day.slots, scale(day.from, day.to, 0, 100), (slot) => secondsOf(slot, task), colourIn(shown, task))),
       columns.map(([key, , inWords], index) => html("td", kind(index), day[key] === null ? UNKNOWN : inWords(day[key]))),
     ),
   );

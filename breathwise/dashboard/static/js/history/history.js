@@ -6,7 +6,7 @@ import { onCommandDone } from "../sending.js";
 import { timeline } from "../timeline.js";
 import { labelColour, sentence, sentenceCase } from "../words.js";
 import { instant } from "./clock.js";
-import { dayByDay, daysLegend } from "./days.js";
+import { dayByDay, daysLegend, daysOf } from "./days.js";
 import { loadHistory, loadLabels, loadSurroundings } from "./loading.js";
 import { showMending } from "./mending.js";
 import { PERIODS } from "./periods.js";
@@ -156,7 +156,8 @@ function drawPeriod(whole) {
   const hasLevels = total.level !== null;
   setText(byId("chart-name"), hasLevels ? "Level" : "Breaths a minute");
   setText(byId("chart-meaning"), hasLevels ? "how activated quiet breathing was, from 0 to 100" : "median, and the middle 80%");
-  update(byId("history-timeline"), timeline({ ...whole, now: clock.now(), ticks: period.ticks(whole), hasLevels, usualLevel: trends.level.usual }));
+  const levels = { hasLevels, usualLevel: trends.level.usual, dayLevels: isLong ? daysOf(whole).filter(({ level }) => level !== null) : [] };
+  update(byId("history-timeline"), timeline({ ...whole, ...levels, now: clock.now(), ticks: period.ticks(whole) }));
 
   byId("hours-card").hidden = !(isLong && trends.stressed_share.value > 0);
   update(byId("stress-hours"), !byId("hours-card").hidden && stressByHour(trends.hours));

@@ -59,7 +59,7 @@ export function stressByHour(hours) {
   ];
   const hasUsual = hours.some(({ usual_share }) => usual_share > 0);
   return [
-    html("figure", { class: "chart" }, svg("svg", {}, bars, axes)),
+    html("figure", { class: "chart" }, svg("svg", {}, axes, bars)),
     html("p", { class: "legend" }, legend([["this period", STRESS_COLOUR], hasUsual && ["usual", "var(--ink)"], ["hours with quiet time", "var(--rule)"]].filter(Boolean))),
   ];
 }
