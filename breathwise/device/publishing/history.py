@@ -68,11 +68,8 @@ class HistoryKeeper(DevicePart):
             self._today_job = self._ask_today()
 
     def health(self) -> HealthFields:
-        return {"problems": self.problems()}
-
-    def problems(self) -> dict[str, str]:
         problem = self._store.problem
-        return {"history": problem} if problem else {}
+        return {"problems": {"history": problem} if problem else {}}
 
     @obeys(AskHistory)
     async def answer(self, question: AskHistory) -> History:
