@@ -203,7 +203,7 @@ def test_taps_on_the_chart_at_ten_scroll_positions_send_no_command(page, device)
 
         # This button scrolls the editor under the finger, and so the second half of a double tap lands in it.
         select = phone.locator("#episodes").get_by_role("button", name="Select").first
-        target = phone.locator("#mend").get_by_role("button", name="calm")
+        target = phone.locator("#mend-choices button").first
         phone.evaluate(DOUBLE_TAP, [select.element_handle(), target.element_handle()])
         time.sleep(DOUBLE_PRESS_S)
         assert changes_asked_of(device) == []
@@ -297,7 +297,6 @@ def test_what_was_measured_is_there_after_a_kill_and_each_mending_can_then_be_un
     chain.sitter.stay(60)
     heard.command("pause")
     heard.wait_for("reading", lambda reading: reading["status"] == "paused")
-    chain.unplug_radar()
     counted_s = Counter()
     for reading in heard.heard("reading"):
         counted_s.update(

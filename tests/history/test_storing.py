@@ -103,17 +103,17 @@ def test_a_garbled_row_costs_only_itself_and_is_reported(tmp_path):
     device.folder.database.change("UPDATE history SET packed = x'00ff' WHERE id IN (2, 4)")
     device.live(1)
     assert measured_s(device) == {None: 31 * 60}
-    assert "2 of the stretches of history" in str(device.folder.database.rows("SELECT sentence FROM losses"))
+    assert "of the history (2)" in str(device.folder.database.rows("SELECT sentence FROM losses"))
 
 
 def test_two_bad_blocks_cost_only_their_rows(tmp_path):
     device = Rememberer(tmp_path, "2027-03-01T00:00Z")
     live_variously(device, 96)
     path = device.folder.database.path
+    n_bytes = path.stat().st_size
     with path.open("r+b") as file:
         for share in (0.3, 0.7):
-            file.seek(int(share * path.stat().st_size) // 4096 * 4096)
+            file.seek(int(share * n_bytes) // 4096 * 4096)
             file.write(b"\xff" * 4096)
     kept_h = sum(row.measured_s for row in device.ask(since="2027-03-01").rows) / 3600
-    # A block holds about 14 of these rows.
-    assert 96 - 2 * 16 / 4 <= kept_h < 96
+    assert 0 < 1 - kept_h / 96 < 1.5 * 2 * 4096 / n_bytes
