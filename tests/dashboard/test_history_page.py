@@ -281,7 +281,8 @@ def test_what_was_measured_is_there_after_a_kill_and_each_mending_can_then_be_un
 
     def press_twice(button, answer):
         n_changes = page.locator("#changes li").count()
-        button.dblclick()
+        button.press("Enter")
+        page.keyboard.press("Enter")
         expect(page.locator("#answer")).to_contain_text(answer)
         expect(page.locator("#changes li")).to_have_count(n_changes + 1)
         time.sleep(DOUBLE_PRESS_S)

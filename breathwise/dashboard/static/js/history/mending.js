@@ -3,7 +3,7 @@
 import { link } from "../address.js";
 import { byId, html, options, setText, update } from "../dom.js";
 import { corrections } from "../record/corrections.js";
-import { ignoreRepeatOfThisPress, onSubmit, refuse, send } from "../sending.js";
+import { onSubmit, refuse, send } from "../sending.js";
 import { duration, entryOf, isSameName, sum } from "../words.js";
 import { SHOWN_AHEAD_S, instant, isoOf } from "./clock.js";
 import { loadLabels, whose } from "./loading.js";
@@ -70,13 +70,11 @@ async function askWhatIsLogged(span) {
 }
 
 function bringEditorIntoView() {
-  ignoreRepeatOfThisPress();
   editor.focus({ preventScroll: true });
   editor.scrollIntoView({ block: "nearest" });
 }
 
 function close() {
-  ignoreRepeatOfThisPress();
   select(null);
   byId("history-chart").focus();
 }
@@ -157,7 +155,6 @@ function episodes() {
     const own = all.filter(({ task, label }) => task === state.task && label === state.label);
     const listed = unfolded.has(key) ? own.toSorted((one, other) => instant(one.start) - instant(other.start)) : own.slice(0, N_LONGEST);
     const onclick = () => {
-      ignoreRepeatOfThisPress();
       if (!unfolded.delete(key)) unfolded.add(key);
       draw();
     };
