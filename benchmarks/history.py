@@ -1,37 +1,52 @@
-"""What the history costs: its size, and the time to answer for a month and for a day.
+"""What the history costs: its size, the device's time to answer, and the time in which the page opens.
 
 A day of readings is made from real recordings of people, played in turn, so that someone breathes all day and
-night: the largest case. Longer histories repeat that day; each quarter of an hour is packed by itself, so
-repeating saves nothing.
+night: the largest case. Longer histories repeat that day; each row is packed by itself, so repeating saves
+nothing.
 """
 
-import sqlite3
+import shutil
 import tempfile
 import time
-from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from itertools import cycle, islice
 from pathlib import Path
+from statistics import median
+
+from playwright.sync_api import sync_playwright
 
 from benchmarks.common import cpu_seconds, data_folder, print_table
-from breathwise.features import FeatureSettings
+from breathwise.features.settings import FeatureSettings
 from breathwise.messages.history import AskHistory
 from breathwise.messages.part import utc_text
 from breathwise.models import load_model
 from breathwise.readings.maker import replay_readings
 from breathwise.sensor.recording import read_recordings
 from breathwise.storage.folder import DataFolder
-from breathwise.storage.history import read_history
-from breathwise.storage.history.store import HistoryStore
-from breathwise.storage.history.summariser import Summariser
+from breathwise.storage.history.collector import EntryCollector
+from breathwise.storage.history.store import HistoryStore, read_history
+from tests.dashboard.chain import Chain
+from tests.dashboard.conftest import OFFLINE_FLAGS
 
 DAY_S = 86_400
-RECORDINGS = ("people/wesad-*.csv", "people/mr60bha2-*.csv", "radar/cw-arc-15min.csv", "labelled/drive-?.csv")
+RECORDINGS = ("days/desk-?.csv", "days/night-a.csv", "people/wesad-*.csv", "labelled/drive-?.csv")
 PERSON = "ada"
+VIEWS = (("day", 1, "5min"), ("week", 7, "30min"), ("month", 31, "hour"))
+N_TRIES = 7
+STEP_BACK = """async () => {
+    const title = document.getElementById("history-title");
+    const changed = new Promise((done) => new MutationObserver(done).observe(title, { childList: true }));
+    const started = performance.now();
+    document.getElementById("history-earlier").click();
+    await changed;
+    await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
+    return performance.now() - started;
+}"""
 
 
 def real_readings():
     model = load_model("starter")
-    paths = sorted(path for pattern in RECORDINGS for path in data_folder().glob(pattern))
+    paths = [path for pattern in RECORDINGS for path in sorted(data_folder().glob(pattern))]
     return [
         reading
         for path in paths
@@ -40,62 +55,74 @@ def real_readings():
     ]
 
 
-def live_a_day(folder, readings, until_s):
-    """As the daemon does it, with a commit each minute."""
+def write_history(folder, readings, n_days, until_s):
+    folder.create()
     step_s = FeatureSettings().step_s
-    summariser, store = Summariser(step_s), HistoryStore(folder, max_mb=200)
+    collector = EntryCollector(step_s)
     for index, reading in enumerate(islice(cycle(readings), round(DAY_S / step_s))):
-        placed = {"time": utc_text(until_s - DAY_S + index * step_s), "clock_synced": True, "person": PERSON}
-        summariser.add(reading.model_copy(update=placed), 0)
-        if summariser.is_due:
-            store.save(summariser.take_batch())
-
-
-def repeat_backwards(day_folder, folder, n_days):
-    """A history of `n_days` that ends with the day of `day_folder`, written oldest first."""
-    folder.history.write_bytes(day_folder.history.read_bytes())
-    with closing(sqlite3.connect(folder.history)) as database, database:
-        day = database.execute("SELECT start_ms, person, clock, packed FROM quarters").fetchall()
-        database.execute("DELETE FROM quarters")
-        database.executemany(
-            "INSERT INTO quarters (start_ms, person, clock, packed) VALUES (?, ?, ?, ?)",
-            (
-                (at_ms - back * DAY_S * 1000, *rest)
-                for back in reversed(range(n_days))
-                for at_ms, *rest in day
-            ),
+        # A live reading's time wavers by a few milliseconds, which costs room.
+        time_s = until_s - DAY_S + index * step_s + (index * index % 7) / 1000
+        collector.add(
+            reading.model_copy(update={"time": utc_text(time_s), "clock_synced": True, "person": PERSON}), 0
         )
-
-
-def answers_s(folders, now_s, days, by):
-    """CPU seconds from the question to the bytes of its answer: the best of seven, folder by folder."""
-    question = AskHistory.new(
-        since=utc_text(now_s - days * DAY_S), by=by, person=PERSON, zone="Europe/Berlin"
+    HistoryStore(folder, max_mb=1000).save(collector.take_updates())
+    day = folder.database.rows("SELECT start_ms, end_ms, person_id, person, clock, packed FROM history")
+    folder.database.change("DELETE FROM history")
+    shifts_ms = [back * DAY_S * 1000 for back in reversed(range(n_days))]
+    rows = [(start - shift, end - shift, *rest) for shift in shifts_ms for start, end, *rest in day]
+    insert = (
+        "INSERT INTO history (start_ms, end_ms, person_id, person, clock, packed) VALUES (?, ?, ?, ?, ?, ?)"
     )
+    folder.database.write(lambda connection: connection.executemany(insert, rows))
 
-    def answer_s(folder):
-        return cpu_seconds(lambda: read_history(folder, question, now_s).model_dump_json())
 
-    rounds = [[answer_s(folder) for folder in folders] for _ in range(7)]
-    return [min(times_s) for times_s in zip(*rounds, strict=True)]
+def answer_ms(folder, now_s, n_days, by):
+    """CPU time from the question to the bytes of its answer, at best."""
+    question = AskHistory.new(
+        since=utc_text(now_s - n_days * DAY_S), by=by, person=PERSON, zone="Europe/Berlin"
+    )
+    tries_s = [
+        cpu_seconds(lambda: read_history(folder, question, now_s).model_dump_json()) for _ in range(N_TRIES)
+    ]
+    return 1000 * min(tries_s)
+
+
+def opening_ms(page, url, period):
+    """The median wall time from a click to the drawn frame."""
+    start = datetime.now(UTC).date() - timedelta(2)
+    page.goto(f"{url}?view=history&person={PERSON}&period={period}&at={start}")
+    page.wait_for_selector("#history-timeline .signal")
+    return median(page.evaluate(STEP_BACK) for _ in range(N_TRIES))
+
+
+def measure(root, page, readings, n_days):
+    now_s = time.time() // DAY_S * DAY_S
+    with Chain(root, speed=1) as chain:
+        folder = DataFolder(chain.data)
+        write_history(folder, readings, n_days, now_s)
+        figures = {"Size, MB": folder.database.path.stat().st_size / 1e6}
+        for name, days, by in VIEWS:
+            figures[f"The device's answer for a {name}, CPU ms"] = answer_ms(folder, now_s, days, by)
+        (root / "settings.toml").write_text("history_max_mb = 1000\n")
+        chain.plug_in_radar()
+        chain.start_broker_and_dashboard()
+        chain.start_daemon("--config", root / "settings.toml")
+        for name, _, _ in VIEWS:
+            figures[f"The page opens a {name}, ms"] = opening_ms(page, chain.dashboard.url, name)
+    return figures
 
 
 def main():
-    readings, now_s = real_readings(), time.time() // DAY_S * DAY_S
-    with tempfile.TemporaryDirectory(dir=Path(__file__).parent) as root:
-        day, year, decade = (DataFolder(Path(root, name)) for name in ("day", "year", "decade"))
-        day.create()
-        live_a_day(day, readings, now_s)
-        for folder, n_days in ((year, 365), (decade, 3650)):
-            folder.create()
-            repeat_backwards(day, folder, n_days)
-        figures = {"Size, MB": [folder.history.stat().st_size / 1e6 for folder in (year, decade)]}
-        for title, days, by in (("day", 1, "5min"), ("week", 7, "hour"), ("month", 31, "hour")):
-            figures[f"A {title}'s view, ms"] = [
-                1000 * each for each in answers_s((year, decade), now_s, days, by)
-            ]
-    rows = [(title, f"{one:.0f}", f"{ten:.0f}", f"{ten / one:.2f}") for title, (one, ten) in figures.items()]
-    print_table(["", "One year kept", "Ten years kept", "Ratio"], rows)
+    readings, columns = real_readings(), []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE_FLAGS)
+        page = browser.new_page(viewport={"width": 1280, "height": 900})
+        page.set_default_timeout(120_000)
+        for n_days in (365, 3650):
+            with tempfile.TemporaryDirectory() as root:
+                columns.append(measure(Path(root), page, readings, n_days))
+    rows = [(title, *(f"{column[title]:.0f}" for column in columns)) for title in columns[0]]
+    print_table(["", "One year kept", "Ten years kept"], rows)
 
 
 if __name__ == "__main__":

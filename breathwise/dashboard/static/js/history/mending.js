@@ -140,7 +140,7 @@ function entry(span, note, ...actions) {
     html("span", { class: "light", "--tone": shown.colourOf(task, label) }, nameOf(span)),
     html("button", { class: "plain", "aria-label": `Select ${when}`, onclick }, when),
     html("span", { class: "quiet length" }, note),
-    html("span", { class: "corrections" }, actions),
+    html("span", { class: "corrections", tabindex: -1 }, actions),
   );
 }
 
