@@ -183,9 +183,3 @@ def _check_gzip(path: Path) -> None:
         raise InputError(f"{path} is truncated; copy it again, or unpack what it holds with zcat") from error
     except (zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path} cannot be unpacked: {error}; if it is plain text, drop the .gz") from error
-
-
-def open_delimited(path: Path) -> Delimited:
-    from breathwise.sensor import layout
-
-    return layout.open_delimited(path)

@@ -41,7 +41,7 @@ _UNIT = re.compile(
 _INTERVAL = re.compile(rf"(?P<number>{_NUMBER.pattern}) *(?P<prefix>[muµμ]?)sec/sample", re.IGNORECASE)
 _N_CHANNELS = re.compile(r"(\d+) channels?", re.IGNORECASE)
 _CHANNEL = re.compile(r"CH ?\d+")
-_SAMPLE_COUNT = re.compile(r"\d+( samples)?")
+_SPACED_CHANNELS = re.compile(r"\w+( +CH\d+)+")
 _SECONDS_BY_PREFIX = {"": 1.0, "m": 1e-3, "u": 1e-6, "µ": 1e-6, "μ": 1e-6}
 
 
@@ -104,6 +104,8 @@ def _find_separator(lines: list[str], path: Path) -> str:
         data = _surely_data(rows)
         if not data or sum(len(cells) > 1 for cells in data) < AGREEING_SHARE * len(data):
             continue
+        if separator == "," and any(_SPACED_CHANNELS.fullmatch(line.strip()) for line in lines):
+            continue  # the header shows that spaces separate, so the commas are decimal marks
         if separator == ",":
             return UNSPLIT if _is_one_column_with_decimal_commas(rows) else ","
         # Otherwise this separator merely stands inside a text cell of a comma-separated row.
@@ -192,15 +194,16 @@ def _amplifier_heading(rows: list[list[str]]) -> _Heading | None:
     """A header of channels such as CH1, above a row that counts each one's samples and is no data."""
     for index, (names, counts) in enumerate(pairwise(rows[: len(rows) // 2 + 1])):
         channels = [column for column, name in enumerate(names) if _CHANNEL.fullmatch(name)]
-        counted = _values_in(counts, channels)
-        if not channels or len(counted) < len(channels) or not all(map(_SAMPLE_COUNT.fullmatch, counted)):
+        counted = " ".join(counts).replace("samples", "").split()
+        if len(counted) != len(channels) or not channels or not all(map(str.isdecimal, counted)):
             continue
         # A converter's whole numbers look like counts, so something else must tell them apart.
-        states_interval = any(_INTERVAL.search(",".join(cells)) for cells in rows[:index])
+        states_interval = any(_INTERVAL.search(" ".join(cells)) for cells in rows[:index])
         later = [cell for cells in _surely_data(rows) for cell in _values_in(cells, channels)]
         has_fractions = not all(cell.lstrip("-").isdecimal() for cell in later)
-        are_alike = len(set(counted)) == 1 and int(counted[0].split()[0]) >= len(rows) - index - 2
-        if states_interval or not counts[0] or (has_fractions and are_alike):
+        are_alike = len(set(counted)) == 1 and int(counted[0]) >= len(rows) - index - 2
+        lacks_time = channels[0] > 0
+        if states_interval or lacks_time or (has_fractions and are_alike):
             return _Heading(index, index + 2)
     return None
 
@@ -214,8 +217,10 @@ def _with_amplifier_titles(table: Delimited, title_lines: list[str]) -> Delimite
         if interval and n_channels and table.header:
             interval_s = float(interval["number"].replace(",", "."))
             interval_s *= _SECONDS_BY_PREFIX[interval["prefix"].lower()]
-            described = texts[index + 2 :: 2][: int(n_channels[1])]
-            n_times = table.n_columns - len(described)
-            descriptions = [""] * n_times + described if n_times in (0, 1) else []
+            described = iter(texts[index + 2 :: 2])
+            is_channel = [bool(_CHANNEL.fullmatch(name)) for name in table.header]
+            # If a column was deleted, nothing tells which description went with it.
+            is_whole = sum(is_channel) == int(n_channels[1])
+            descriptions = [next(described, "") if each and is_whole else "" for each in is_channel]
             return replace(table, descriptions=descriptions, rate_hz=1 / interval_s if interval_s else None)
     return table

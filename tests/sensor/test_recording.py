@@ -71,7 +71,8 @@ def moment(time_s):
         (BIOPAC + "CH1,CH2\n375,3000", lambda t, v: f",{v}", {"columns": ["CH2"]}),
         (BIOPAC + "sec,CH1,CH2\n,3000,3000", lambda t, v: f"{t},{v},7", {"columns": ["PPG finger"]}),
         ("CH1\tCH2\n3000\t3000", lambda t, v: f"7\t{v}", {"rate_hz": 10, "columns": ["CH2"]}),
-        (VERNIER, lambda t, v: f"{t},{v},12", {}),
+        (VERNIER + ",Note", lambda t, v: f"{t},{v},12,ok", {}),
+        ("time_s,I,II,Chest belt", lambda t, v: f"{t},7,7,{v}", {}),
         (VERNIER + ",Run 2:Time(s),Run 2:Force(N)", lambda t, v: f"{t},{v},,{t / 2},7", {}),
         (VERNIER + ",Run 2:Time(s),Run 2:Force(N)", lambda t, v: f"{t / 2},7,,{t},{v}", {"columns": ["5"]}),
     ],
@@ -140,6 +141,13 @@ def test_an_empty_row_is_a_missing_sample_where_rows_are_counted(save, header, e
     np.testing.assert_allclose(samples.time_s, samples.values[:, 0])
     assert len(recording.spans) == ("label" in header)
     assert "from line 6 on: an empty row" in recording.notes[-1]
+
+
+def test_breathing_that_fills_few_cells_is_still_the_signal(save):
+    slower = save("time_s,PPG,RSP belt", lambda t, v: f"{t},7,{'' if round(10 * t) % 4 else v}")
+    np.testing.assert_array_equal(samples_of(slower).values[:, 0], VALUES[::4])
+    shorter = save(VERNIER + ",Run 2:Time(s)", lambda t, v: f"{t},{v},,{t}" if t < 50 else f",,,{t}")
+    np.testing.assert_array_equal(samples_of(shorter).values[:, 0], VALUES[:500])
 
 
 def test_double_spacing_is_no_missing_sample(save):

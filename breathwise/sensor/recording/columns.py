@@ -14,6 +14,7 @@ from breathwise.sensor.delimited import Delimited
 DEFAULT_TASK = "label"
 MAX_LISTED_COLUMNS = 20
 RISES_PER_FALL = 50
+MIN_SPARSE_VALUES = 10
 
 TIME_UNITS_S = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
@@ -184,7 +185,9 @@ class Columns:
         return None if has_rate else self._find_time(beside=first), None, indexes
 
     def _in_run_of(self, column: int | None) -> list[int]:
-        return [index for index, run in enumerate(self._runs) if run == self._runs[column or 0]]
+        """The columns of the same run as `column`, or else of the first run, with those that are of none."""
+        own = (column is not None and self._runs[column]) or next(filter(None, self._runs), "")
+        return [index for index, run in enumerate(self._runs) if run in (own, "")]
 
     def _find_time(self, beside: int | None = None) -> int | None:
         words = {index: words_of(self._names[index]) for index in self._in_run_of(beside)}
@@ -198,8 +201,9 @@ class Columns:
     def _find_signal(self) -> list[int]:
         run = self._in_run_of(self.time)
         if len(run) < len(self._names):
+            self._head = [cells for cells in self._head if any(cells[index] for index in run)]
             self.notes.append(
-                f"{self._table.path}: reading only {self._runs[run[0]]!r}; "
+                f"{self._table.path}: reading only {max(self._runs[index] for index in run)!r}; "
                 f"--columns can choose another from: {self.listing}"
             )
         i, q = self._only(I_NAMES, run), self._only(Q_NAMES, run)
@@ -211,7 +215,7 @@ class Columns:
         if len(named) == 1:
             return named
         # Half of an I and Q pair would give a rate at some distances only.
-        if i is None and q is None and (likeliest := self._likeliest_signal(run)) is not None:
+        if (likeliest := self._likeliest_signal(run)) is not None and likeliest not in (i, q):
             return [likeliest]
         raise InputError(
             f"{self._table.path} has no column named as breathing, such as `value`, `resp`, or `i` and `q`; "
@@ -221,7 +225,7 @@ class Columns:
     def _likeliest_signal(self, run: list[int]) -> int | None:
         """The only column of numbers that is left, or else the one that is best named as breathing."""
         taken = {self.time, self.person, self.simulated, *self.labels.values()}
-        left = [index for index in run if index not in taken and not self._is_text(index)]
+        left = [index for index in run if index not in taken and self._may_be_signal(index)]
         if len(left) > 1:
             left = [index for index in left if not self.is_counter(index)]
         if len(left) == 1:
@@ -233,6 +237,11 @@ class Columns:
             belts = [index for index in left if words_of(self._names[index])[:1] in (["force"], ["pressure"])]
             return belts[0] if len(belts) == 1 else None
         return best
+
+    def _may_be_signal(self, index: int) -> bool:
+        """Breathing may be sampled more slowly than other channels, and leave most of its cells empty."""
+        is_named = _breathing_rank(self._names[index]) is not None
+        return not self._is_text(index) or (is_named and len(set(self._numbers(index))) >= MIN_SPARSE_VALUES)
 
     def is_counter(self, index: int) -> bool:
         return self._rises(index) and all(number.is_integer() for number in self._numbers(index))
@@ -253,6 +262,6 @@ class Columns:
 def _split_runs(header: Sequence[str]) -> tuple[list[str], list[str]]:
     """Each column's run and its own name. Vernier sets runs side by side, as in `Data Set 1:Time(s)`."""
     parts = [name.rpartition(":") for name in header]
-    if all(colon for _, colon, _ in parts) and any(is_time(name) for _, _, name in parts):
+    if any(run and is_time(name) for run, _, name in parts):
         return [run for run, _, _ in parts], [name.strip() for _, _, name in parts]
     return [""] * len(header), list(header)
