@@ -59,15 +59,18 @@ class HistoryQuery:
 
     def summary(self, person: str | None) -> History:
         """Of the span, or of as much of its end as one answer holds."""
-        since = max(self.since, self.until - PAGE)
-        by = "hour" if self.by == "minute" and self.until - since > PAGE_OF_MINUTES else self.by
-        return self._answer(since=since, until=self.until, by=by, person=person, unnamed=person is None)
+        since, until = max(self.since, self._useful_until - PAGE), self._useful_until
+        by = "hour" if self.by == "minute" and until - since > PAGE_OF_MINUTES else self.by
+        return self._answer(since=since, until=until, by=by, person=person, unnamed=person is None)
+
+    @property
+    def _useful_until(self) -> datetime:
+        return min(self.until, datetime.fromisoformat(self.overview.now) + timedelta(days=1))
 
     def _rows(self, **whose: object) -> Iterator[HistoryRow]:
         if self.overview.first is None:
             return
-        since = max(self.since, datetime.fromisoformat(self.overview.first))
-        until = min(self.until, datetime.fromisoformat(self.overview.now) + timedelta(days=1))
+        since, until = max(self.since, datetime.fromisoformat(self.overview.first)), self._useful_until
         while since < until:
             end = min(until, since.astimezone(UTC) + (PAGE_OF_MINUTES if self.by == "minute" else PAGE))
             answer = self._answer(since=since, until=end, by=self.by, **whose)

@@ -107,13 +107,14 @@ def test_the_resting_rate_is_told_by_day_and_night_against_the_usual(tmp_path):
         ("Europe/Berlin", "2027-10-31", "2027-11-01", 25),
         ("America/Santiago", "2026-09-06", "2026-09-07", 23),
         ("Australia/Lord_Howe", "2027-04-04", "2027-04-05", 24.5),
+        ("Pacific/Easter", "2026-09-05", "2026-09-06", 23),
         ("Asia/Kathmandu", "2027-03-28", "2027-03-29", 24),
     ],
 )
 def test_a_day_with_a_clock_change_has_the_right_hours(tmp_path, zone, day, next_day, hours):
     device = Rememberer(tmp_path, f"{day}T00:00+15:00", step_s=300)
     device.live(48 * 60)
-    (whole,) = device.ask(since=day, until=next_day, by="day", zone=zone).rows
+    (whole,) = device.ask(since=day, until=next_day, by="day", zone=zone, unnamed=True).rows
     assert whole.measured_s == hours * 3600
     by_hour = device.ask(since=day, until=next_day, by="hour", zone=zone).rows
     assert len({row.start for row in by_hour}) == int(hours)

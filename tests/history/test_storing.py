@@ -48,6 +48,17 @@ def test_saving_each_minute_gives_what_saving_once_does(tmp_path, seed):
     assert all(row.clock_synced for row in answers[0])
 
 
+def test_a_short_step_takes_no_more_room_and_every_second_still_counts(tmp_path):
+    device = Rememberer(tmp_path, MORNING, step_s=0.5)
+    device.live(4.3, steady="calm")
+    device.live(0.025, status="moving")
+    device.live(5.675, steady="stressed")
+    rows = device.ask(by="minute").rows
+    assert [row.measured_s + row.moving_s for row in rows] == [60] * 10
+    assert (rows[4].moving_s, rows[4].states) == (1.5, {"arousal": {"calm": 18, "stressed": 40.5}})
+    assert device.folder.database.rows("SELECT count(*) FROM history") == [(1,)]
+
+
 def test_a_time_that_a_clock_set_back_tells_twice_counts_twice(tmp_path):
     for _ in range(2):
         (device := Rememberer(tmp_path, MORNING)).live(20, steady="calm")

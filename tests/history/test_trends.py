@@ -104,6 +104,8 @@ def test_only_waking_rest_makes_the_resting_rate(tmp_path, activity):
     device.live(120, activity=activity, rate_bpm=11)
     assert device.ask(unnamed=True).summary.resting_day.rate_bpm == 16
     assert device.store.today("desk", device.time_s).people[0].resting_rate_bpm == 16
+    (next_week,) = device.store.today("desk", device.time_s + 7 * 86400).people
+    assert (next_week.measured_s, next_week.resting_rate_bpm) == (0, None)
 
 
 def test_halves_round_up():

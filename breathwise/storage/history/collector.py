@@ -14,6 +14,8 @@ from breathwise.storage.history.periods import MINUTE_MS
 RESTING_AFTER_MS = 2 * MINUTE_MS
 # A smaller change of the clock is not worth a correction, and a shorter wait is only a busy host.
 CLOCK_STEP_MS = MINUTE_MS // 2
+# Readings that come faster share an entry, so that a short `step_s` costs no more room or time.
+SHARED_ENTRY_MS = 5000
 
 
 class ClockCorrection(NamedTuple):
@@ -28,13 +30,29 @@ class ClockCorrection(NamedTuple):
 HistoryUpdate = Run | ClockCorrection
 
 
+class _Entry(NamedTuple):
+    """One place in the columns of `Entries`."""
+
+    from_ms: int
+    to_ms: int
+    signal_ms: int
+    situation: int
+    rate_tenths: int
+    level: int
+
+    def can_take_in(self, later: "_Entry") -> bool:
+        is_same_minute = self.to_ms // MINUTE_MS == later.to_ms // MINUTE_MS
+        has_room = self.signal_ms + later.signal_ms <= SHARED_ENTRY_MS
+        return has_room and is_same_minute and self.situation == later.situation
+
+
 class EntryCollector:
     """Gathers readings into updates, which must be stored in their order."""
 
     def __init__(self, step_s: float) -> None:
         self._step_ms = round(step_s * 1000)
         self._updates: list[HistoryUpdate] = []
-        self._entries: list[tuple[int, ...]] = []
+        self._entries: list[_Entry] = []
         self._situations: dict[Situation, int] = {}
         self._person: str | None = None
         self._clock = CONFIRMED
@@ -46,7 +64,8 @@ class EntryCollector:
     @property
     def is_due(self) -> bool:
         """Whether a run has ended, or one more reading would leave more than a minute unsaved."""
-        return bool(self._updates) or (len(self._entries) + 1) * self._step_ms > MINUTE_MS
+        unsaved_ms = sum(entry.signal_ms for entry in self._entries)
+        return bool(self._updates) or unsaved_ms + self._step_ms > MINUTE_MS
 
     def take_updates(self) -> list[HistoryUpdate]:
         self._end_run()
@@ -70,7 +89,11 @@ class EntryCollector:
         self._undisturbed_ms = self._undisturbed_ms + self._step_ms if is_undisturbed else 0
         situation, rate_tenths, level = _kept_of(reading, self._undisturbed_ms > RESTING_AFTER_MS)
         index = self._situations.setdefault(situation, len(self._situations))
-        self._entries.append((from_ms, to_ms, self._step_ms, index, rate_tenths, level))
+        entry = _Entry(from_ms, to_ms, self._step_ms, index, rate_tenths, level)
+        if self._entries and self._entries[-1].can_take_in(entry):
+            earlier = self._entries.pop()
+            entry = entry._replace(from_ms=earlier.from_ms, signal_ms=earlier.signal_ms + entry.signal_ms)
+        self._entries.append(entry)
 
     def _end_run(self) -> None:
         if self._entries:

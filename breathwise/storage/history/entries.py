@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -25,6 +26,15 @@ class Situation(NamedTuple):
     """Breathing has gone on for two minutes with no movement or gap."""
     states: tuple[tuple[str, str], ...]
     """Each task that has a steady label, with that label."""
+
+
+@lru_cache(maxsize=512)
+def _situations_in(legend: bytes) -> list[Situation]:
+    """Most rows of a month repeat a few legends."""
+    return [
+        Situation(status, activity, is_resting, tuple(map(tuple, states)))
+        for status, activity, is_resting, states in from_json(legend)
+    ]
 
 
 class Entries:
@@ -55,16 +65,12 @@ class Entries:
     def unpacked(cls, packed: bytes, start_ms: int) -> "Entries":
         """Raises `zlib.error` for bytes that are garbled."""
         legend, _, numbers = zlib.decompress(packed).partition(b"\n")
-        situations = [
-            Situation(status, activity, is_resting, tuple(map(tuple, states)))
-            for status, activity, is_resting, states in from_json(legend)
-        ]
         stored = np.frombuffer(numbers, STORED_TYPE).reshape(N_COLUMNS - 1, -1)
         columns = np.empty((N_COLUMNS, stored.shape[1]), np.int64)
         columns[1] = start_ms + stored[0].cumsum()
         columns[0] = columns[1] - stored[0]
         columns[2:] = stored[1:]
-        return cls(situations, columns)
+        return cls(_situations_in(legend), columns)
 
     def packed(self) -> bytes:
         """The entries must follow each other without a break, since only their lengths are stored."""
@@ -76,8 +82,9 @@ class Entries:
     def __len__(self) -> int:
         return len(self.to_ms)
 
-    def __getitem__(self, which: slice | NDArray[np.bool_] | NDArray[np.intp]) -> "Entries":
-        return Entries(self.situations, self.columns[:, which])
+    def __getitem__(self, which: slice | NDArray[np.bool_]) -> "Entries":
+        columns = self.columns[:, which] if isinstance(which, slice) else self.columns.compress(which, axis=1)
+        return Entries(self.situations, columns)
 
     @property
     def start_ms(self) -> int:
@@ -108,7 +115,7 @@ class Entries:
 
     def by_period(self, edges_ms: Sequence[int]) -> list["Entries"]:
         # Entries overlap, and so are out of order, where a confirmed clock was set back.
-        ordered = self[np.argsort(self.to_ms, kind="stable")]
+        ordered = Entries(self.situations, self.columns.take(np.argsort(self.to_ms, kind="stable"), axis=1))
         return [ordered[first:last] for first, last in pairwise(np.searchsorted(ordered.to_ms, edges_ms))]
 
     def unbroken(self) -> Iterator["Entries"]:

@@ -37,11 +37,14 @@ def edges_between(from_ms: int, until_ms: int, by: Period, zone: tzinfo | None) 
     """The bounds of the whole periods that cover a span."""
     grain_ms = min(MINUTES[by] * MINUTE_MS, QUARTER_MS)
 
+    def wall(at_ms: int) -> datetime:
+        return datetime.fromtimestamp(at_ms // 1000, zone)
+
     def is_edge(at_ms: int) -> bool:
         if by == "day":
             # Not "is midnight": some zones skip theirs, and some have it twice.
-            return local(at_ms, zone).date() != local(at_ms - grain_ms, zone).date()
-        return MINUTES[by] * MINUTE_MS == grain_ms or local(at_ms, zone).minute % MINUTES[by] < 15
+            return wall(at_ms).day != wall(at_ms - grain_ms).day
+        return MINUTES[by] * MINUTE_MS == grain_ms or wall(at_ms).minute % MINUTES[by] < 15
 
     first_ms = next(filter(is_edge, count(from_ms - from_ms % grain_ms, -grain_ms)))
     last_ms = next(filter(is_edge, count(until_ms + -until_ms % grain_ms, grain_ms)))

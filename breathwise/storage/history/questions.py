@@ -144,9 +144,10 @@ class _AskedSpan:
         for day_ms in pairwise(days_ms):
             entries = self._reader.entries(person, *day_ms)
             builder.add_day(entries, *day_ms)
-            tallies += self._tallies(entries, *day_ms)
-            for state, stretches in _state_stretches(entries.between(from_ms, until_ms)).items():
-                by_state[state] += stretches
+            if day_ms[1] > from_ms:
+                tallies += self._tallies(entries, *day_ms)
+                for state, stretches in _state_stretches(entries.between(from_ms, until_ms)).items():
+                    by_state[state] += stretches
 
         rows, whole = self._rows(person, tallies), EntryTally.sum(tallies)
         episodes, n_left_out = self._episodes(by_state)

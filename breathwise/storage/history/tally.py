@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -85,16 +86,16 @@ class EntryTally:
     def time_ms(self, test: Callable[[Situation], bool] = bool) -> int:
         return sum(ms for situation, ms in self.situation_ms.items() if test(situation))
 
-    @property
+    @cached_property
     def quiet_ms(self) -> int:
         return self.time_ms(lambda situation: situation.activity == Activity.QUIET)
 
-    @property
+    @cached_property
     def stressed_ms(self) -> int:
         """Of the quiet waking time."""
         return self.time_ms(lambda situation: _is_quietly(STRESSED, situation))
 
-    @property
+    @cached_property
     def stressed_share(self) -> float | None:
         """None with too little quiet time, and where no model told calm from stressed."""
         is_judged = self.stressed_ms or self.time_ms(lambda situation: _is_quietly(CALM, situation))

@@ -1,5 +1,6 @@
 """One person's days and nights, set beside what is usual for them."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ MIN_INTERRUPTION_MS = 2 * MINUTE_MS
 MAX_INTERRUPTION_MS = 2 * HOUR_MS
 
 Daily = TypeVar("Daily")
+Key = TypeVar("Key")
 
 
 def waking_rest(entries: Entries) -> Entries:
@@ -88,10 +90,9 @@ class TrendsBuilder:
         for hour, part in zip(hours, entries.by_period(edges_ms), strict=True):
             _add_to(self._hours[day], hour, part)
 
-        morning_ms, evening_ms = (
-            edges_ms[hours.index(NIGHT_UNTIL_HOUR)],
-            edges_ms[hours.index(NIGHT_FROM_HOUR)],
-        )
+        # Not `index`, since a change of the clocks can skip the very hour.
+        morning_ms = edges_ms[bisect_left(hours, NIGHT_UNTIL_HOUR)]
+        evening_ms = edges_ms[bisect_left(hours, NIGHT_FROM_HOUR)]
         resting = entries.where(lambda situation: situation.is_resting)
         _add_to(self._rest_by_day, day, waking_rest(entries).between(morning_ms, evening_ms))
         _add_to(self._rest_by_night, day, resting.between(from_ms, morning_ms))
@@ -209,10 +210,7 @@ class TrendsBuilder:
         )
 
 
-_Key = TypeVar("_Key")
-
-
-def _add_to(tallies: dict[_Key, EntryTally], key: _Key, entries: Entries) -> None:
+def _add_to(tallies: dict[Key, EntryTally], key: Key, entries: Entries) -> None:
     tally = EntryTally.of(entries)
     tallies[key] = EntryTally.sum([tallies[key], tally]) if key in tallies else tally
 
