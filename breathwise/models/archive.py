@@ -35,7 +35,10 @@ def pack_parts(parts: Mapping[str, bytes]) -> bytes:
 
 
 def read_part(content: bytes, name: str) -> bytes:
-    """Raises ValueError if the part is absent, damaged or larger than its limit."""
+    """Unpack one part of a model file.
+
+    Raises ValueError if the part is absent, damaged or larger than its limit.
+    """
     # zipfile lists every entry before anything can be checked.
     if content.count(ENTRY_SIGNATURE) > MAX_ENTRIES:
         raise ValueError(f"the zip holds more than {MAX_ENTRIES} files")

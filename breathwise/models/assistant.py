@@ -91,7 +91,10 @@ class Scaler:
 
 
 class AssistantSettings(Record):
-    """`class_weights` multiply the probabilities, which undoes uneven class sizes where that is wanted."""
+    """How a model feeds its assistant and reads its answers.
+
+    `class_weights` multiply the probabilities, which undoes uneven class sizes where that is wanted.
+    """
 
     name: str
     scaling: Scaling

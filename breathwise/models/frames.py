@@ -23,7 +23,7 @@ def category_text(value: object) -> str:
 
 
 def column_numbers(column: Any, categories: Sequence[str] | None) -> Floats:
-    """NaN where a cell is empty or holds none of the `categories`."""
+    """A frame's column as numbers or codes. NaN where a cell is empty or holds none of the `categories`."""
     if categories is not None and not _holds_codes(column, categories):
         code_of = {text: code for code, text in enumerate(categories)}
         indices, values = column.factorize()

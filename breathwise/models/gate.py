@@ -37,7 +37,7 @@ class Gate(Record):
     calibration: Calibration
 
     def scores(self, verdicts: Verdicts) -> Floats:
-        """Minus infinity where no rule fires."""
+        """Each row's score. Minus infinity where no rule fires."""
         # The extra last offset is the one that NO_RULE indexes.
         offsets = np.array((*self.rule_offsets, -np.inf))[verdicts.rule]
         scores: Floats = offsets + self._weigh(verdicts.strength, verdicts.rival_strength)

@@ -28,7 +28,10 @@ class RatioWords(Record):
 
 
 class Feature(Record):
-    """`words` stand for it in rules. A nominal feature lists its `values` in the order of their codes."""
+    """One input of a model.
+
+    `words` stand for it in rules. A nominal feature lists its `values` in the order of their codes.
+    """
 
     name: Name
     words: Name
@@ -61,12 +64,14 @@ class AssistantCheck(Record):
 
 
 class Manifest(Record):
-    """`feature_settings` and `feature_version` are None for a model that was trained on a feature table.
+    """A model file's description of itself.
+
+    `feature_settings` and `feature_version` are None for a model that was trained on a feature table.
 
     `sessions` holds the ids of the training sessions, and `fingerprints` hashes that identify their copies.
-    `person` is whom the model was trained for, or None for a general model. `spans` gives, by session,
-    the (start_s, end_s) that it learned from; None stands for all of `sessions`. Breathing outside
-    `familiarity` gets no label, and `max_confidence` is lowered for a model that has not beaten guessing.
+    `person` is whom the model was trained for, or None for a general model. `spans` gives, by session, the
+    (start_s, end_s) that it learned from; None stands for all of `sessions`. Breathing outside `familiarity`
+    gets no label, and `max_confidence` is lowered for a model that has not beaten guessing.
     """
 
     format: int = MODEL_FORMAT

@@ -65,7 +65,10 @@ class Model:
 
     @classmethod
     def from_bytes(cls, content: bytes, source: str) -> Self:
-        """Raises InputError, naming `source`, unless the file is sound and passes its own test vectors."""
+        """Load a model from a file's content.
+
+        Raises InputError, naming `source`, unless the file is sound and passes its own test vectors.
+        """
         if len(content) > MAX_MODEL_BYTES:
             raise InputError(
                 f"{source} is larger than the {MAX_MODEL_BYTES // MEGABYTE} MB that a model may have; "

@@ -219,7 +219,7 @@ def _straightened(straightener: Straightener, values: Tensor, n_features: int) -
 
 
 def _votes(table: RuleTable, firing: Tensor) -> Tensor:
-    """Rows by ballots. Each ballot's list of rules is padded with one that never fires."""
+    """The votes, as rows by ballots. Each ballot's list of rules is padded with one that never fires."""
     arrays = table.arrays
     rules_by_ballot = np.full((arrays.n_ballots, np.bincount(arrays.ballots).max()), len(table.rules))
     for ballot in arrays.used_ballots:

@@ -43,7 +43,7 @@ def pack_rules(table: RuleTable) -> bytes:
 
 
 def unpack_rules(content: bytes) -> RuleTable:
-    """Raises ValueError unless the bytes hold a table that inference can run."""
+    """Read a rule table. Raises ValueError unless the bytes hold a table that inference can run."""
     reader = _Reader(content)
     is_sum, class_counts = reader.take(WHOLE_TYPES), reader.take(WHOLE_TYPES)
     bounds, shifts = reader.take(REAL_TYPES), reader.take(REAL_TYPES)
@@ -109,7 +109,7 @@ def _pack_whole(values: Sequence[int]) -> bytes:
 
 
 def _pack_real(values: Sequence[float]) -> bytes:
-    """In the smallest type that loses nothing, so that the loaded table is the very one that was learned."""
+    """Pack in the smallest type that loses nothing, so that the loaded table is the one that was learned."""
     with np.errstate(over="ignore"):
         exact = (key for key, kind in REAL_TYPES.items() if np.array(values, kind).tolist() == list(values))
         return _pack(next(exact, b"d"), values)

@@ -24,10 +24,12 @@ Knots = tuple[float, ...]
 
 
 class Condition(NamedTuple):
-    """`feature` lies in triangle `level` of `n_levels` that evenly span its range, moved by `shift` steps.
+    """One fuzzy term of a rule.
 
-    With a `plateau` it goes on holding fully for that many steps above its peak. A nominal feature is coded
-    0 to n_levels - 1, so its triangles hold for exactly one value each.
+    `feature` lies in triangle `level` of `n_levels` that evenly span its range, moved by `shift` steps.
+
+    With a `plateau` it goes on holding fully for that many steps above its peak. A nominal feature is coded 0
+    to n_levels - 1, so its triangles hold for exactly one value each.
     """
 
     feature: int
@@ -61,7 +63,7 @@ class Condition(NamedTuple):
         return Condition(self.feature, level, self.n_levels, float(start - level), float(max(end - start, 0)))
 
     def holds(self, shares: Floats) -> Floats:
-        """How far, at these shares of its feature's range."""
+        """How far the term holds at these shares of its feature's range."""
         return _membership(shares * self.n_steps, self.start, self.end)
 
 
@@ -160,7 +162,7 @@ class RuleTable:
         return Verdicts(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
     def class_votes(self, rows: Floats) -> Floats:
-        """Rows by classes. In a one-vs-one table, a class's votes against all rivals together."""
+        """The votes, as rows by classes. In a one-vs-one table, those against all rivals together."""
         n_classes = len(self.class_counts)
         if not self.rules:
             return np.zeros((len(rows), n_classes))
@@ -241,7 +243,7 @@ class Straightener:
         self.widths = np.where(self.ends > self.starts, self.ends - self.starts, 1.0)
 
     def __call__(self, rows: Floats) -> Floats:
-        """Of one row, or of each row of a matrix."""
+        """Straighten one row, or each row of a matrix."""
         if not len(self.features):
             return rows
         straight = rows.astype(float, order="C")
@@ -293,7 +295,7 @@ class RuleArrays:
         self.combine = np.maximum if table.combine == "winner" else np.add
 
     def memberships(self, rows: Floats) -> Floats:
-        """Of one row, or of each row of a matrix."""
+        """Every term's degree, for one row or for each row of a matrix."""
         values = self.straighten(rows).take(self.features, axis=-1)
         clipped = np.minimum(np.maximum(values, self.floors), self.ceilings)
         # Multiplying before dividing keeps whole-number codes exactly on their peaks.

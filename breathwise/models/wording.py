@@ -21,7 +21,10 @@ SLIGHTLY = 0.4
 
 
 class Wording:
-    """No two terms of a feature read alike. Where terms follow the data, each shows its span."""
+    """A rule table in words.
+
+    No two terms of a feature read alike. Where terms follow the data, each shows its span.
+    """
 
     def __init__(self, table: RuleTable, features: Sequence[Feature], classes: Sequence[str]) -> None:
         self._table, self._features, self._classes = table, features, classes
@@ -41,7 +44,7 @@ class Wording:
         return self._texts[term]
 
     def condition_with_span(self, term: Condition) -> str:
-        """For a numeric term. Unlike `condition`, it always shows the span."""
+        """A numeric term in words. Unlike `condition`, it always shows the span."""
         return f"{self._clause(term)} ({self.span(term)})"
 
     def footnote(self, term: Condition) -> str | None:
@@ -125,9 +128,7 @@ def _against_rest(clauses: RatioWords, low: float, high: float) -> str | None:
     falling = clauses.lower, 1 / high if high > 0 else math.inf, 1 / low if low > 0 else math.inf
     for clause, least, most in (rising, falling):
         if least >= 1:
-            degree = (
-                "much" if least >= much else "slightly" if most <= slightly else "somewhat" * (most <= much)
-            )
+            degree = _degree_words(least, most, much)
             return " ".join(clause.replace("{}", degree).split())
     if 1 / much <= low and high <= much:
         return clauses.same
@@ -136,6 +137,15 @@ def _against_rest(clauses: RatioWords, low: float, high: float) -> str | None:
             degree = "hardly" if most <= slightly else "not much" if most <= much else "not vastly"
             return clause.replace("{}", degree)
     return None
+
+
+def _degree_words(least: float, most: float, much: float) -> str:
+    """How far above rest the ratios from `least` to `most` all lie. Empty if no one word fits them all."""
+    if least >= much:
+        return "much"
+    if most <= much**SLIGHTLY:
+        return "slightly"
+    return "somewhat" if most <= much else ""
 
 
 def _places(term: Condition) -> tuple[float, float]:

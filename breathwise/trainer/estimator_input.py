@@ -19,7 +19,7 @@ Categories = Mapping[int, tuple[str, ...]]
 
 
 def find_categories(X: Any, coded: Sequence[int | str] | None) -> Categories:
-    """Of a frame's categorical and text columns. Numbers in the `coded` columns are codes already."""
+    """The values of a frame's categorical and text columns. Numbers in `coded` columns are codes already."""
     if not is_frame(X):
         return {}
     categories = {}
@@ -71,7 +71,7 @@ def column_names(estimator: Any) -> list[str]:
 
 
 def column_indices(estimator: Any, columns: Sequence[int | str]) -> list[int]:
-    """Of columns given by position, by name, or as a mask."""
+    """The indices of columns that are given by position, by name, or as a mask."""
     names = column_names(estimator)
     if len(columns) == len(names) and np.asarray(columns).dtype == bool:
         return np.flatnonzero(columns).tolist()

@@ -24,7 +24,7 @@ DECIMALS = 3
 
 
 def fit_familiarity(examples: Examples) -> Familiarity | None:
-    """None for a feature table, whose columns may mean anything."""
+    """Describe each class's breathing. None for a feature table, whose columns may mean anything."""
     if examples.windows is None:
         return None
     by_class = [examples.windows.values[examples.labels == label] for label in examples.classes]

@@ -104,6 +104,9 @@ class OneVsOneRuleClassifier(PairwiseRuleClassifier):
 
 
 def _fit_pair(learner: RuleClassifier, training: TrainingSet, pair: tuple[int, int]) -> RuleTable:
-    """All pairs share the terms, so that a word such as "high" means the same throughout a model."""
+    """Learn the rules of one pair of classes.
+
+    All pairs share the terms, so that a word such as "high" means the same throughout a model.
+    """
     both = training.only(np.isin(training.labels, pair))
     return learner._learn(replace(both, labels=np.searchsorted(pair, both.labels), n_classes=2))

@@ -24,6 +24,7 @@ FEW_RULES = 12
 RULES_PER_CLASS = 3
 FEW_CONDITIONS = 3
 FEW_GENERATIONS = 500
+MANY_GENERATIONS = 5000
 # The share of the rows that a rule must put right to be worth reading.
 MIN_GAIN = 0.005
 PROGRESS_EVERY_S = 5.0
@@ -106,13 +107,14 @@ def _rule_learner(examples: Examples, recipe: Recipe) -> RuleClassifier:
 def _hefca(examples: Examples, recipe: Recipe, n_rules: int) -> HEFCAClassifier:
     if recipe.paper:
         # The paper bred 5,000 generations on its public tables, and 500 in its music experiment.
-        is_long_search = examples.settings is None
-        hefca = HEFCAClassifier(tune=False)
-    elif is_long_search := examples.spans.max() >= LARGE_DATA_ROWS:
-        hefca = HEFCAClassifier(balanced=True)
-    else:
-        hefca = HEFCAClassifier(
-            max_rules=n_rules, max_conditions=FEW_CONDITIONS, balanced=True, min_gain=MIN_GAIN
-        )
-    hefca.n_generations = recipe.generations or (hefca.n_generations if is_long_search else FEW_GENERATIONS)
-    return hefca
+        usual = MANY_GENERATIONS if examples.settings is None else FEW_GENERATIONS
+        return HEFCAClassifier(n_generations=recipe.generations or usual, tune=False)
+    if examples.spans.max() >= LARGE_DATA_ROWS:
+        return HEFCAClassifier(n_generations=recipe.generations or MANY_GENERATIONS, balanced=True)
+    return HEFCAClassifier(
+        n_generations=recipe.generations or FEW_GENERATIONS,
+        max_rules=n_rules,
+        max_conditions=FEW_CONDITIONS,
+        balanced=True,
+        min_gain=MIN_GAIN,
+    )

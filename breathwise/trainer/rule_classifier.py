@@ -183,7 +183,10 @@ def rule_support(table: RuleTable, rows: Floats) -> Floats:
 
 
 def class_chances(label: Ints, confidence: Floats, support: Floats) -> Floats:
-    """`label` gets its confidence, or without one its share of the support; the others share the rest."""
+    """A chance for every class.
+
+    `label` gets its confidence, or without one its share of the support; the others share the rest.
+    """
     each_row = np.arange(len(label))
     others = np.maximum(support, np.finfo(np.float32).tiny, dtype=float)
     own_share = others[each_row, label] / others.sum(axis=1)

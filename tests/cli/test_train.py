@@ -25,7 +25,8 @@ from breathwise.trainer.simulated import simulated_recording
 
 CALM, STRESSED = "<b>calm", "=1+1 $\\x$"
 SCRIPT = [(Scene("calm", 90), {"arousal": CALM}), (Scene("stressed", 90), {"arousal": STRESSED})]
-QUICK = ("--folds", 2, "--assistant", "tree")
+FEW_FITS = ("--folds", 2, "--assistant", "tree")
+QUICK = (*FEW_FITS, "--generations", 50)
 
 
 def run(*arguments, status=0):
@@ -201,7 +202,15 @@ def test_a_report_without_scores_shows_the_command_that_records_more(data, tmp_p
 
 @pytest.mark.parametrize("rules", RULE_KINDS)
 def test_every_kind_of_rules_learns_a_table_with_words_and_gaps(table, tmp_path, rules):
-    printed = run("train", *table, *QUICK, "--rules", rules, "-o", tmp_path / "model.bwm").stdout
+    printed = run(
+        "train",
+        *table,
+        *(QUICK if "hefca" in rules else FEW_FITS),
+        "--rules",
+        rules,
+        "-o",
+        tmp_path / "model.bwm",
+    ).stdout
     model = load_model(tmp_path / "model.bwm")
     assert "--table --label kind --group owner --model" in printed
     assert model.voter.rules.is_pairwise == rules.endswith("ovo")
@@ -215,7 +224,7 @@ def test_every_kind_of_rules_learns_a_table_with_words_and_gaps(table, tmp_path,
 def test_a_tables_ratings_are_binned_and_its_predictions_name_their_rows(tmp_path):
     ratings = np.random.default_rng(0).uniform(1, 9, 60).round(2)
     (tmp_path / "rated.csv").write_text("size,rating\n" + "".join(f"{2 * each},{each}\n" for each in ratings))
-    table = tmp_path / "rated.csv", "--table", "--label", "rating", "--rules", "farchd", *QUICK
+    table = tmp_path / "rated.csv", "--table", "--label", "rating", "--rules", "farchd", *FEW_FITS
     assert "--bins" in run("evaluate", *table, status=2).stderr
     run("evaluate", *table, "--bins", "low=1..4,high=6..9", "--predictions", tmp_path / "out.csv")
     rows = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())

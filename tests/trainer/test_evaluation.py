@@ -15,7 +15,7 @@ from breathwise.trainer.recipe import Recipe
 from breathwise.trainer.training import fit_model
 
 WINDOWS_PER_SPAN = 6
-QUICK = Recipe(assistant="tree")
+QUICK = Recipe(assistant="tree", generations=50)
 
 
 def examples_of(*sessions):

@@ -90,7 +90,10 @@ class KerasNetwork(ClassifierMixin, BaseEstimator):
 
 
 def _quieten_tensorflow() -> None:
-    """It would report on absent GPUs, and warn of tracing each new network, all over the progress display."""
+    """Silence TensorFlow.
+
+    It would report on absent GPUs, and warn of tracing each new network, all over the progress display.
+    """
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # oneDNN announces itself whatever the log level.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")

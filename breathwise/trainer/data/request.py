@@ -75,7 +75,10 @@ def load_examples(request: DataRequest, progress: Progress) -> Examples:
 def load_windows(
     request: DataRequest, progress: Progress, recordings: Sequence[Recording] | None = None
 ) -> Windows:
-    """`recordings` that are open already stand in for the request's paths."""
+    """Open and measure the request's recordings.
+
+    `recordings` that are open already stand in for the request's paths.
+    """
     skipped = Skipped()
     recordings = recordings or open_recordings(request.paths, skipped, request.rate_hz, request.columns)
     for note in (note for recording in recordings for note in recording.notes):

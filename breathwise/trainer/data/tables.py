@@ -35,7 +35,10 @@ ATTRIBUTE = re.compile(
 
 @dataclass(frozen=True, eq=False)
 class TableColumn:
-    """`values` and `bounds` are what a header declares: a nominal column's values, a numeric one's range."""
+    """One column of a feature table.
+
+    `values` and `bounds` are what a header declares: a nominal column's values, a numeric one's range.
+    """
 
     index: int
     name: str

@@ -17,7 +17,10 @@ MANY_GROUPS = 10
 
 @dataclass(frozen=True, eq=False)
 class Confusion:
-    """`counts` has a row per true class, a column per answer, and a last column for rejections."""
+    """A confusion matrix.
+
+    `counts` has a row per true class, a column per answer, and a last column for rejections.
+    """
 
     counts: Ints
 
@@ -93,7 +96,10 @@ def _effective_count(weights: Floats, cells: Ints) -> float:
 
 
 class RankTest(BaseModel):
-    """`outcome` is 1 where the first method is significantly better, -1 where it is worse, else 0."""
+    """A Mann-Whitney test of two methods.
+
+    `outcome` is 1 where the first method is significantly better, -1 where it is worse, else 0.
+    """
 
     z: float
     p: float

@@ -20,7 +20,10 @@ SWEEP_PERCENTS = range(5, 55, 5)
 
 
 class MethodScores(BaseModel):
-    """All None for a method that could not be scored. `answered` counts unmeasured windows too."""
+    """One method's scores.
+
+    All None for a method that could not be scored. `answered` counts unmeasured windows too.
+    """
 
     accuracy: float | None = None
     balanced_accuracy: float | None = None
@@ -100,7 +103,7 @@ class Summary(BaseModel):
 
 
 def summarise(examples: Examples, trial: Trial | None) -> Summary:
-    """`trial` is None where nothing could be held out."""
+    """Score and judge a trial. `trial` is None where nothing could be held out."""
     methods = dict.fromkeys(METHODS, MethodScores())
     if trial is not None:
         methods |= {name: _score(examples, trial, answers) for name, answers in _by_method(trial).items()}

@@ -61,7 +61,7 @@ def _data(summary: Summary) -> Iterator[str]:
     totals = [sum(column) for column in zip(*by_person.values(), strict=True)]
     yield from _table([*rows, ["all", *totals, sum(totals)]])
     if summary.n_unmeasured:
-        yield f"  {summary.n_unmeasured:,} more are left out, as for movement, no signal or no baseline yet."
+        yield f"  Left out, as for movement, no signal or no baseline yet: {summary.n_unmeasured:,} more."
 
 
 def _scores(summary: Summary) -> Iterator[str]:

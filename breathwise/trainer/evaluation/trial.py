@@ -35,7 +35,10 @@ class Answers(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """`truth` and `answers` index `classes`. `model` is None where each fold had a model of its own."""
+    """The held-out answers for every row, beside the truth.
+
+    `truth` and `answers` index `classes`. `model` is None where each fold had a model of its own.
+    """
 
     classes: tuple[str, ...]
     truth: Ints
@@ -50,7 +53,10 @@ class Trial:
 def cross_validate(
     examples: Examples, recipe: Recipe, n_folds: int, progress: Progress, unit: Unit | None = None
 ) -> Trial | None:
-    """None where no `unit` is given and the data is too little to hold anything out."""
+    """Answer every row from a fold that has not seen it.
+
+    None where no `unit` is given and the data is too little to hold anything out.
+    """
     unit = unit or held_out_unit(examples)
     if unit is None:
         return None
@@ -123,7 +129,7 @@ def _run(
 
 
 def _answers(voter: Voter, rows: Floats, assistant: Ints | None, codes: Ints, unfamiliar: Bools) -> Answers:
-    """`codes` turns the voter's classes into the trial's."""
+    """Every method's answers for these rows. `codes` turns the voter's classes into the trial's."""
     recode = np.append(codes, REJECT)  # the rules' own mark for no answer, -1, picks the last
     verdicts, decisions = voter.rules.decide(rows), voter.decide(rows)
     sureness = voter.gate.scores(verdicts)

@@ -54,7 +54,7 @@ def judge(examples: Examples, trial: Trial | None) -> Judgement:
         return Judgement("better than guessing", figures)
     if high < chance:
         return Judgement("no better than guessing", f"{figures} {_why_worse(examples, trial)}")
-    meaning = "That may be luck." if score > chance else "Guessing does as well."
+    meaning = "That may be luck." if score > chance else "Guessing does at least as well."
     n_spans = examples.n_per_class(examples.spans)
     if sum(n_spans.values()) < MIN_SPANS or min(n_spans.values()) < MIN_SPANS_PER_LABEL:
         return Judgement("too little data", f"{figures} {meaning} {_what_to_record(examples)}")

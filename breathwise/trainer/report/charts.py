@@ -51,7 +51,10 @@ STYLE: Any = {
 
 
 class Chart(NamedTuple):
-    """`legend` has words for each of the figure's labelled marks, and `footnotes` go beneath them."""
+    """A figure, with its words kept apart.
+
+    `legend` has words for each of the figure's labelled marks, and `footnotes` go beneath them.
+    """
 
     figure: Figure
     legend: Sequence[str] = ()

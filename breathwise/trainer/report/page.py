@@ -24,7 +24,10 @@ LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba")
 
 
 class RuleRow(NamedTuple):
-    """`support` is the share of rows in which the rule wins, and `precision` the share it gets right."""
+    """One rule as the report lists it.
+
+    `support` is the share of rows in which the rule wins, and `precision` the share it gets right.
+    """
 
     id: int
     conditions: list[str]
@@ -44,7 +47,10 @@ def render_report(
     recipe: Recipe,
     command: str,
 ) -> str:
-    """`model` supplies the rules on show: the one that was scored, or else one fitted to every row."""
+    """The report as HTML.
+
+    `model` supplies the rules on show: the one that was scored, or else one fitted to every row.
+    """
     environment = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,

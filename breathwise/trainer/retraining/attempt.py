@@ -66,7 +66,9 @@ def retrain(
     *,
     also_serves: Sequence[str] = (),
 ) -> Retrained:
-    """`request` names the task. Without a `current` model, there is only guessing to beat.
+    """Train a candidate on the request's data, and decide on it.
+
+    `request` names the task. Without a `current` model, there is only guessing to beat.
 
     `also_serves` are the people who would get a general model without having asked for one.
     """

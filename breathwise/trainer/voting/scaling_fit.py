@@ -14,7 +14,10 @@ MIN_RELATIVE_DEVIATION = 1e-12
 
 
 def fit_scaling(rows: Floats, nominal_features: Collection[int], robust: bool = True) -> Scaling:
-    """`robust` clips stray values, so that they neither squeeze the others together nor swamp a network."""
+    """Learn the scaling of an assistant's inputs.
+
+    `robust` clips stray values, so that they neither squeeze the others together nor swamp a network.
+    """
     numeric, means, deviations, limits = [], [], [], []
     indicators: list[tuple[int, int | None]] = []
     for column, values in enumerate(rows.T):
