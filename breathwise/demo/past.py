@@ -65,22 +65,23 @@ def _night(chance: random.Random) -> list[Spell]:
     spells = [_doing(woken_hour, Activity.ASLEEP, rate_bpm - 0.4)]
     if chance.random() < 0.6:
         spells += [Spell(woken_hour + 0.1, Status.NO_SIGNAL), _quiet(woken_hour + 0.45, 13.5)]
+    risen_hour = chance.uniform(6.3, 7)
     return [
         *spells,
-        _doing(chance.uniform(6.3, 7), Activity.ASLEEP, rate_bpm + 0.4),
-        Spell(7.2, Status.MOVING),
+        _doing(risen_hour, Activity.ASLEEP, rate_bpm + 0.4),
+        Spell(risen_hour + 0.1, Status.MOVING),
     ]
 
 
-def _working_day(chance: random.Random) -> list[Spell]:
-    """The strain comes after a morning call, and on some days again in the afternoon."""
+def _working_day(chance: random.Random, is_hard: bool) -> list[Spell]:
+    """A hard day's strain comes after a morning call, and on some days again in the afternoon."""
     busy_bpm, eased_hour = chance.gauss(USUAL_BPM + 0.3, 0.6), chance.uniform(11.1, 11.8)
     late_state = STRESSED if chance.random() < 0.3 else CALM
     return [
         Spell(8.5, Status.NO_SIGNAL),
         _quiet(9.8, busy_bpm - 0.7),
         _doing(chance.uniform(10.1, 10.5), Activity.TALKING, 11.5),
-        _quiet(eased_hour, chance.uniform(18, 20), STRESSED),
+        _quiet(eased_hour, chance.uniform(18, 20), STRESSED) if is_hard else _quiet(eased_hour, busy_bpm),
         _doing(eased_hour + 0.17, Activity.EXERCISE, 6),
         _quiet(12.5, busy_bpm - 1.5),
         Spell(13.4, Status.NO_SIGNAL),
@@ -97,7 +98,7 @@ def _spells(day: date, chance: random.Random) -> list[Spell]:
     bedtime_hour = chance.uniform(22.4, 23.2)
     return [
         *_night(chance),
-        *(_working_day(chance) if day.weekday() < 5 else day_off),
+        *(_working_day(chance, is_hard=day.weekday() < 4) if day.weekday() < 5 else day_off),
         Spell(chance.uniform(18, 18.5), mishap),
         _quiet(20, 15, person=GUEST),
         Spell(bedtime_hour, Status.NO_SIGNAL),

@@ -91,6 +91,7 @@ def test_a_night_runs_across_midnight_and_counts_what_interrupted_it(tmp_path):
         ("6 h", "below the usual 7 h"), ("2", "30 min in all"), ("12.0", "below the usual 13.0"),
     ]  # fmt: skip
     assert (nap.figures[0].value, nap.figures[0].note) == ("30 min", "")
+    assert device.ask(unnamed=True, since="2027-03-04T10:00", until="2027-03-04T11:00").words.sleep == []
     evening_before = device.ask(unnamed=True, since="2027-03-03", until="2027-03-04").summary.trends
     assert [sleep.asleep_s for sleep in evening_before.sleeps] == [7 * 3600]
 

@@ -9,6 +9,7 @@ from breathwise.messages.history import (
     GAP_WORDS,
     MIN_USUAL_DAYS,
     AgainstUsual,
+    Episode,
     FigureGroup,
     HistoryRow,
     HistorySummary,
@@ -71,7 +72,7 @@ def summary_in_words(summary: HistorySummary) -> SummaryWords:
         headline=headline,
         detail=" ".join(detail),
         figures=_figures(summary) if total.measured_s else [],
-        sleep=_sleep_groups(trends),
+        sleep=_sleep_groups(total, trends),
         notes=_notes(total),
     )
 
@@ -107,7 +108,7 @@ def _longest_episodes(summary: HistorySummary) -> list[str]:
     for task, seconds in summary.total.states.items():
         for label in sorted(seconds, key=lambda each: -seconds[each])[1:2]:
             longest = next(each for each in summary.episodes if (each.task, each.label) == (task, label))
-            when = _clock_span(longest.start, longest.end, with_dates=len(summary.trends.days) > 1)
+            when = _clock_span(longest, with_dates=len(summary.trends.days) > 1)
             sentences.append(f"The longest “{label}” episode lasted {duration(longest.duration_s)} ({when}).")
     return sentences
 
@@ -141,18 +142,24 @@ def _figures(summary: HistorySummary) -> list[SummaryFigure]:
             figures.append(
                 SummaryFigure(name=name, value=duration(seconds[label]), note=note, state=(task, label))
             )
+    # Resting rates are those of whole dates, and would pass for a short span's own.
+    start, end = _bounds(total)
+    if end - start <= timedelta(hours=2):
+        return figures
     figures.append(_rate_figure("Resting rate, by day", _resting(summary.resting_day)))
     if not trends.sleeps and summary.resting_night.rate_bpm is not None:
         figures.append(_rate_figure("Resting rate, by night", _resting(summary.resting_night)))
     return figures
 
 
-def _sleep_groups(trends: Trends) -> list[FigureGroup]:
+def _sleep_groups(total: HistoryRow, trends: Trends) -> list[FigureGroup]:
     """Each sleep of a day or two, or the nights of a longer span together."""
     if not trends.sleeps:
         return []
     if len(trends.days) <= 2:
-        return [_one_sleep(sleep, trends) for sleep in trends.sleeps]
+        start, end = _bounds(total)
+        overlapping = (each for each in trends.sleeps if _bounds(each)[0] < end and _bounds(each)[1] >= start)
+        return [_one_sleep(sleep, trends) for sleep in overlapping]
     n_nights = sum(day.asleep_s is not None for day in trends.days)
     figures = [
         _asleep_figure("Asleep, a typical night", trends.asleep_s),
@@ -171,9 +178,7 @@ def _one_sleep(sleep: Sleep, trends: Trends) -> FigureGroup:
         _interruptions_figure([sleep]),
         _rate_figure("Sleeping rate", trends.sleeping_rate_bpm.model_copy(update={"value": sleep.rate_bpm})),
     ]
-    return FigureGroup(
-        title=f"Sleep, {_clock_span(sleep.start, sleep.end, with_dates=True)}", figures=figures
-    )
+    return FigureGroup(title=f"Sleep, {_clock_span(sleep, with_dates=True)}", figures=figures)
 
 
 def _asleep_figure(name: str, asleep_s: AgainstUsual) -> SummaryFigure:
@@ -215,13 +220,13 @@ def _beside_usual(figure: AgainstUsual, digits: int, notable: float, spell: Call
 
 
 def _notes(total: HistoryRow) -> list[str]:
-    start, end = datetime.fromisoformat(total.start), datetime.fromisoformat(total.end)
+    start, end = _bounds(total)
     longest_s = max(sum(seconds.values()) for seconds in (total.activities, *total.states.values()))
     notes = {
         "States and activities last through brief gaps, so they add up to more than the time measured.": (
             longest_s > total.measured_s + 60
         ),
-        f"The clocks changed in this period, so it has {(end - start) / timedelta(hours=1):g} hours.": (
+        f"The clocks change in this period, so it has {(end - start) / timedelta(hours=1):g} hours.": (
             start.utcoffset() != end.utcoffset()
         ),
         "The device's clock was not confirmed for part of this period, so those times may be off.": (
@@ -231,9 +236,13 @@ def _notes(total: HistoryRow) -> list[str]:
     return [note for note, holds in notes.items() if holds]
 
 
-def _clock_span(start_iso: str, end_iso: str, *, with_dates: bool) -> str:
+def _bounds(span: HistoryRow | Episode | Sleep) -> tuple[datetime, datetime]:
+    return datetime.fromisoformat(span.start), datetime.fromisoformat(span.end)
+
+
+def _clock_span(span: Episode | Sleep, *, with_dates: bool) -> str:
     """As `span` in the page's clock.js: a time within a second of the next minute is that minute."""
-    start, end = (datetime.fromisoformat(each) + timedelta(seconds=1) for each in (start_iso, end_iso))
+    start, end = (each + timedelta(seconds=1) for each in _bounds(span))
     first_day = f"{start:%a} {start.day}, " if with_dates else ""
     last_day = f"{end:%a} {end.day}, " if with_dates and end.date() != start.date() else ""
     return f"{first_day}{start:%H:%M}\N{EN DASH}{last_day}{end:%H:%M}"
