@@ -17,6 +17,9 @@ from playwright.sync_api import expect
 from breathwise.cli import main
 from breathwise.sensor.emulator.voices import TextVoice
 from breathwise.sensor.samples import Samples
+from breathwise.storage.folder import DataFolder
+from breathwise.storage.people import People
+from breathwise.storage.state import DeviceState
 from tests.dashboard.served import Dashboard
 from tests.support.broker import Broker
 from tests.support.processes import daemon
@@ -62,6 +65,34 @@ class Sitter:
         wait_until(lambda: self.seconds >= until_s)
 
 
+class Obedience:
+    """Makes a sitter follow the prompts, and wait for each: their time runs faster than the device's."""
+
+    def __init__(self, sitter, rate_for):
+        self._sitter, self._rate_for, self._t_s = sitter, rate_for, sitter.seconds
+        self._is_waiting, self._lingers = False, lambda _progress: False
+
+    def __call__(self, client):
+        client.message_callback_add("breathwise/desk/guide", self._hear)
+        client.message_callback_add("breathwise/desk/reading", self._hear)
+
+    def linger_when(self, condition):
+        """While the protocol's progress meets this, the sitter breathes no faster than in real time."""
+        self._lingers = condition
+
+    def carry_on(self):
+        self._lingers = lambda _progress: False
+
+    def _hear(self, _client, _data, message):
+        report = json.loads(message.payload)
+        if "prompt" in report:
+            self._sitter.rate_bpm = self._rate_for(report)
+            self._is_waiting = report["block_left_s"] == 0 or self._lingers(report)
+        else:
+            self._t_s = report["t_s"]
+        self._sitter.allow(self._t_s + (0 if self._is_waiting else 12))
+
+
 class Chain(ExitStack):
     """Each part is started by itself, and all are stopped at the end of the block."""
 
@@ -83,6 +114,12 @@ class Chain(ExitStack):
         options = {"device": self._device, "start_new_session": True}
         running = daemon(self._link, self.broker, self.data, "--model", "starter", *flags, **options)
         self.daemon = self.enter_context(running)
+
+    def restart_daemon(self, page):
+        self.daemon.kill()
+        expect(page.locator("#notice-title")).to_have_text("The device is offline")
+        self.start_daemon()
+        expect(page.locator("#pause")).to_be_enabled()
 
     def start_broker_and_dashboard(self):
         self.enter_context(self.broker)
@@ -106,6 +143,15 @@ class Chain(ExitStack):
     def json_lines(self, *arguments):
         return [json.loads(line) for line in self.run(*arguments, "--json").splitlines()]
 
+    def state(self):
+        return DeviceState.load(DataFolder(self.data))
+
+    def marked_baselines(self):
+        """By person, the stored baselines that were marked rather than learnt."""
+        people = People(DataFolder(self.data))
+        baselines = {name: people.meet(name).baseline for name in people.names()}
+        return {name: each for name, each in baselines.items() if each and each.learns == "nothing"}
+
     def exported_s(self):
         """The labelled seconds in the sessions' exports, by person, task and label."""
         seconds, table = Counter(), self.data.with_name("export.csv")
@@ -123,6 +169,23 @@ def click(scope, name):
     """One press, and then long enough a wait that the next is not taken for its double."""
     scope.get_by_role("button", name=name, exact=isinstance(name, str)).click()
     time.sleep(DOUBLE_PRESS_S)
+
+
+def double_click(scope, name):
+    """Both presses come at one place, whatever the first has put there."""
+    scope.get_by_role("button", name=name, exact=isinstance(name, str)).dblclick(delay=40)
+    time.sleep(DOUBLE_PRESS_S)
+
+
+def undo_newest(page):
+    """Take back the newest change that is in force, with a double press."""
+    page.locator("#changes-earlier").evaluate("(earlier) => (earlier.open = true)")
+    undone = page.locator("#changes .undone")
+    n_undone, newest = undone.count(), page.locator("#changes li:not(.undone)").first
+    text = newest.get_by_role("button").get_attribute("aria-label").removeprefix("Undo ")
+    double_click(newest, f"Undo {text}")
+    expect(page.locator("#answer")).to_contain_text(f"Undid {text}")
+    expect(undone).to_have_count(n_undone + 1)
 
 
 def follow(page, name):

@@ -38,7 +38,10 @@ addEventListener(
 byId("answer-close").addEventListener("click", () => say(""));
 
 function isSecondHalf(click) {
-  if (!press || click.timeStamp - press.timeStamp > DOUBLE_PRESS_MS || !click.target.closest("button")) return false;
+  if (!press || !click.target.closest("button")) return false;
+  // The system counts a mouse's clicks, by a time that its user may have lengthened.
+  if (click.detail > 1) return true;
+  if (click.timeStamp - press.timeStamp > DOUBLE_PRESS_MS) return false;
   const isByKeyboard = click.detail === 0;
   if (isByKeyboard) return click.target === press.target;
   return Math.hypot(click.clientX - press.clientX, click.clientY - press.clientY) < FINGER_WIDTH_PX;

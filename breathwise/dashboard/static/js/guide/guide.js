@@ -48,7 +48,7 @@ export function showGuide(newest) {
   setText(byId("guide-title"), `${TITLES.get(guide.kind) ?? guide.protocol} · ${progressOf(view)}`);
   setText(byId("guide-prompt"), prompt);
   setText(byId("guide-problem"), problem);
-  setText(byId("guide-kept"), isActive ? keptSoFar(guide) : "");
+  setText(byId("guide-kept"), isActive ? labelledSoFar(guide) : "");
   setText(byId("guide-countdown"), isActive && guide.block_left_s !== null ? clock(guide.block_left_s) : "");
   const { text, tone } = describeStatus(guide.status);
   setText(byId("guide-signal"), isActive ? `${text} · ${clock(guide.total_left_s)} left in all` : "", tone);
@@ -66,13 +66,18 @@ export function showGuide(newest) {
   }
 }
 
-const promptOf = ({ question, prompt, summary }, isActive) => (isActive ? (question?.text ?? prompt) : sentence(summary ?? prompt));
+function promptOf({ question, prompt, summary, set_up }, isActive) {
+  if (isActive) return question?.text ?? prompt;
+  // A check's summary repeats the findings that are listed below it.
+  if (set_up) return set_up.passed ? "The set-up works." : "The set-up has not passed.";
+  return sentence(summary ?? prompt);
+}
 
 const answerButton = (answer) => html("button", { "data-key": answer, onclick: () => send("answer", { answer }) }, answer);
 
-function keptSoFar({ kept_s }) {
+function labelledSoFar({ kept_s }) {
   const kept = Object.values(kept_s).flatMap(Object.entries).map(([label, seconds]) => `${duration(seconds)} of “${label}”`);
-  return kept.length ? `Kept so far: ${kept.join(", ")}.` : "";
+  return kept.length ? `Labelled so far: ${kept.join(", ")}.` : "";
 }
 
 function progressOf({ guide: { phase, block, n_blocks }, guide_ended }) {
