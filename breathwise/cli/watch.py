@@ -25,8 +25,7 @@ def watch(broker: BrokerSettings, device: str | None, as_json: bool) -> None:
     Example:
       breathwise watch --broker mqtt://localhost:1883
     """
-    from breathwise.dashboard.terminal import reading_line
-    from breathwise.dashboard.watching import follow_readings
+    from breathwise.dashboard.terminal import follow_readings, reading_line
 
     log_to_stderr()
     with suppress(KeyboardInterrupt):

@@ -156,7 +156,7 @@ def _refuse_other_sites(request: web.Request) -> None:
 
 
 def _pass_for(token: bytes) -> str:
-    """What the cookie holds, so that the token itself is stored in no browser."""
+    """Return what the cookie holds, so that the token itself is stored in no browser."""
     return hmac.new(token, b"breathwise dashboard", "sha256").hexdigest()
 
 
@@ -166,7 +166,7 @@ def _cookie_name(request: web.Request) -> str:
 
 
 def _host_name(host_and_port: str) -> str:
-    """Empty for anything but HOST or HOST:PORT."""
+    """Return the host's name, or "" for anything but HOST or HOST:PORT."""
     try:
         parts = urlsplit(f"//{host_and_port}")
         is_plain = parts.netloc == host_and_port and parts.username is None and parts.port != 0

@@ -32,6 +32,8 @@ _DEVICE_ID: TypeAdapter[str] = TypeAdapter(DeviceId)
 
 
 class Perishable(Generic[Value]):
+    """A value that is None again once its time has passed."""
+
     def __init__(self) -> None:
         self._value: Value | None = None
         self._expiry_s = -math.inf
@@ -46,7 +48,7 @@ class Perishable(Generic[Value]):
         return self._value if now_s < self._expiry_s else None
 
 
-class Outcome(NamedTuple):
+class GuideOutcome(NamedTuple):
     """A protocol's last report. The broker does not retain it, so it is kept for pages that open later."""
 
     report: GuideProgress
@@ -54,13 +56,15 @@ class Outcome(NamedTuple):
 
 
 class Device:
+    """One device's newest reports."""
+
     def __init__(self, now_s: float) -> None:
         self.is_online = False
         self.health: Health | None = None
         self.reading: Perishable[Reading] = Perishable()
         self.diagnostics: Perishable[Diagnostics] = Perishable()
         self.guide: Perishable[GuideProgress] = Perishable()
-        self.outcome: Perishable[Outcome] = Perishable()
+        self.outcome: Perishable[GuideOutcome] = Perishable()
         self.recent = Recent()
         self.last_reading_s: float | None = None
         self.diagnostics_asked_s = -math.inf
@@ -113,7 +117,7 @@ class Device:
                 self.diagnostics.keep(report, now_s + DIAGNOSTICS_LIFETIME_S)
             case GuideProgress(phase="finished" | "stopped"):
                 self.guide.discard()
-                self.outcome.keep(Outcome(report, datetime.now(UTC)), now_s + GUIDE_OUTCOME_LIFETIME_S)
+                self.outcome.keep(GuideOutcome(report, datetime.now(UTC)), now_s + GUIDE_OUTCOME_LIFETIME_S)
             case GuideProgress():
                 self.outcome.discard()
                 self.guide.keep(report, now_s + GUIDE_PROMPT_LIFETIME_S)
@@ -158,7 +162,7 @@ REPORT_BY_LEAF: dict[str, type[Report]] = {
 
 
 class Devices:
-    """At most MAX_DEVICES. Only one that has gone quiet makes room for another."""
+    """The devices on a broker, at most MAX_DEVICES. Only one that has gone quiet makes room for another."""
 
     def __init__(self) -> None:
         self.by_name: dict[str, Device] = {}

@@ -12,6 +12,8 @@ from breathwise.errors import InputError
 
 @dataclass(frozen=True)
 class Endpoint:
+    """A host and port to listen on."""
+
     host: str
     """As the user typed it."""
     address: IPv4Address | IPv6Address

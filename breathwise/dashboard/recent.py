@@ -7,7 +7,7 @@ from typing import NamedTuple, TypedDict
 from breathwise.messages.names import MAX_NAME_LENGTH
 from breathwise.messages.reports import Reading
 
-# An hour of readings at the usual step.
+# The page shows ten minutes, which is 600 readings at a step of a second.
 MAX_POINTS = 720
 MAX_TASKS = 8
 # `state` is never queued, so a busy link skips a reading now and then. That is no gap.
@@ -35,6 +35,8 @@ class _Newest(NamedTuple):
 
 
 class Recent:
+    """The newest readings as points on one time axis."""
+
     def __init__(self) -> None:
         self._points: deque[Point] = deque(maxlen=MAX_POINTS)
         self._newest: _Newest | None = None

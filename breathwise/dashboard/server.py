@@ -55,6 +55,8 @@ def serve(
 
 
 class Site:
+    """The routes, each behind the same check of who may use them."""
+
     def __init__(self, hub: Hub, access: Access) -> None:
         self._hub = hub
         self._access = access
@@ -173,5 +175,5 @@ def _read(name: str) -> str:
 
 
 def _query(request: web.Request) -> str:
-    """It says what the page is to show, so it goes through the signing in."""
+    """The query says what the page is to show, so it is carried through the sign-in."""
     return f"?{urlencode(request.query)}" if request.query else ""

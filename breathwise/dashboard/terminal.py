@@ -1,8 +1,14 @@
-"""Readings as lines of text, for `watch` and the demo."""
+"""Following a broker's readings and putting each in a line of text, for `watch` and the demo."""
 
+import logging
+from collections.abc import Iterator
 from datetime import datetime
 
+from breathwise.messages.broker import BrokerSettings
+from breathwise.messages.connection import Connected, Disconnected
+from breathwise.messages.remote import Heard, Remote, parse_report
 from breathwise.messages.reports import Reading, TaskPrediction
+from breathwise.messages.topics import OFFLINE, ONLINE
 from breathwise.status import Activity, Status
 from breathwise.terminal_text import printable
 
@@ -11,8 +17,31 @@ STATUS_WIDTH = max(map(len, STATUS_WORDS.values()))
 UNKNOWN_TIME = "--:--:--"
 
 
+log = logging.getLogger(__name__)
+
+
+def follow_readings(settings: BrokerSettings, device: str | None) -> Iterator[Reading]:
+    """Yield each new reading of one device or of all. Outages are logged, and outlasted."""
+    is_connected = False
+    with Remote(settings, ["state"], device=device) as remote:
+        remote.require_hearing("state", "availability")
+        for event in remote.events():
+            match event:
+                case Connected():
+                    is_connected = True
+                    log.info("connected to %s; waiting for readings", settings.broker)
+                case Disconnected(reason) if is_connected:
+                    is_connected = False
+                    log.warning("%s; trying again", reason)
+                case Heard(name, "availability", payload) if payload in (ONLINE, OFFLINE):
+                    log.info("%s is %s", printable(name), payload.decode())
+                # A retained reading may be of any age.
+                case Heard(_, "state", payload, False) if reading := parse_report(Reading, payload):
+                    yield reading
+
+
 def reading_line(reading: Reading) -> str:
-    """One line that is safe to print, whatever the names in it."""
+    """Describe a reading in one line that is safe to print, whatever the names in it."""
     rate = "-" if reading.rate_bpm is None else f"{reading.rate_bpm:.1f}"
     quality = "-" if reading.quality is None else f"{reading.quality:.2f}"
     level = "-" if reading.level is None else reading.level
@@ -39,7 +68,7 @@ def _doing(reading: Reading) -> str:
 
 
 def describe_prediction(task: str, prediction: TaskPrediction) -> str:
-    """The steady state, and then this reading's own answer where that differs."""
+    """Describe the steady state, and then this reading's own answer where that differs."""
     name = f"{task} (simulated model)" if prediction.trained_on == "simulated" else task
     if prediction.steady == prediction.label:
         return f"{name}: {_own_answer(prediction)}"

@@ -22,7 +22,7 @@ DETAILS = (
 
 
 class View:
-    """Nothing is queued for a browser. One that falls behind gets the newest values next."""
+    """One browser's view. Nothing is queued for it, so one that falls behind gets the newest values next."""
 
     def __init__(self, hub: Hub, device_name: str) -> None:
         self._hub = hub
@@ -32,7 +32,7 @@ class View:
         self._told_until_s = 0.0
 
     def changes(self, now_s: float) -> bytes:
-        """A JSON object on one line."""
+        """Return what has changed since the last call, as a JSON object on one line."""
         hub = self._hub
         device = hub.devices.by_name.get(self._device_name)
         parts = {

@@ -16,8 +16,13 @@ export function showDevices(view) {
   document.title = view.name ? `${view.name} · Breathwise` : "Breathwise";
   byId("pause").hidden = !view.name;
   setText(byId("device-name"), view.name || "Devices");
-  setText(byId("device-summary"), view.health?.person ? `Measuring ${view.health.person}` : "");
+  setText(byId("device-summary"), describePerson(view.health ?? {}));
   byId("simulated-radar").hidden = !view.health?.sensor.simulated;
+}
+
+function describePerson({ person, paused }) {
+  if (!person) return "";
+  return paused ? `${person} is chosen` : `Measuring ${person}`;
 }
 
 function showList({ devices, name: chosen, broker }) {

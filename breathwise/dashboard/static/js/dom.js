@@ -62,7 +62,9 @@ function makeAlike(node, model) {
     if (node.data !== model.data) node.data = model.data;
     return node;
   }
-  for (const name of node.getAttributeNames()) if (!model.hasAttribute(name)) node.removeAttribute(name);
+  // What has inherited the focus would lose it with its `tabindex`.
+  const isKept = (name) => model.hasAttribute(name) || (name === "tabindex" && node === document.activeElement);
+  for (const name of node.getAttributeNames()) if (!isKept(name)) node.removeAttribute(name);
   for (const { name, value } of model.attributes) {
     if (node.getAttribute(name) === value) continue;
     if (name === "style") node.style.cssText = value;

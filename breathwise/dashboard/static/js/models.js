@@ -64,7 +64,7 @@ function personCard(person) {
   return html(
     "section",
     { class: "card person", "data-key": person ?? "", "aria-label": title },
-    html("div", { class: "card-top" }, html("h2", {}, title), person === health.person && html("span", { class: "light quiet", "data-tone": "good" }, "Measured now")),
+    html("div", { class: "card-top" }, html("h2", {}, title), person === health.person && html("span", { class: "light quiet", "data-tone": "good" }, health.paused ? "Chosen" : "Measured now")),
     blocks.length ? blocks : html("p", { class: "quiet" }, "No model runs, so breathing is measured without a state."),
   );
 }

@@ -13,5 +13,3 @@ export function corrections(view, task, label, correct) {
   if (others.length < 2) return others.map((truth) => button(truth, "That was wrong"));
   return [html("span", { class: "quiet" }, "Wrong? It was"), others.map((truth) => button(truth, truth))];
 }
-
-export const undoAndRedo = () => [];

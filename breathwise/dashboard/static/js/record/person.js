@@ -42,7 +42,8 @@ export function isPersonSettled() {
 
 async function sendWithName(command, fields) {
   const person = typed();
-  const result = await send(command, { ...fields, person }, { holds: (health) => isSameName(health.person, person) });
+  const holds = (health) => command !== "person" || isSameName(health.person, person);
+  const result = await send(command, { ...fields, person }, { holds });
   if (result) isEdited = false;
   showHint();
   return result;
