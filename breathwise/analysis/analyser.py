@@ -24,7 +24,10 @@ Warn = Callable[[str], object]
 def open_inputs(
     paths: Sequence[Path], rate_hz: float | None, columns: Sequence[str] | None, warn: Warn
 ) -> list[Recording]:
-    """A file that was named must be readable; one that was only found in a folder is skipped."""
+    """The recordings in files and folders.
+
+    A file that was named must be readable; one that was only found in a folder is skipped.
+    """
 
     def in_folder(folder: Path) -> list[Recording]:
         found: list[Recording] = []

@@ -19,7 +19,7 @@ WIDTH = 10
 
 
 class BreathPrinter:
-    """A breath has a label only if it lies wholly inside it."""
+    """Prints a row for each breath. A breath has a label only if it lies wholly inside it."""
 
     def __init__(self, stream: TextIO, form: Form, tasks: Sequence[str]) -> None:
         self._stream, self._form, self._tasks = stream, form, tasks

@@ -125,7 +125,10 @@ class JsonPrinter:
 
 
 class CsvPrinter:
-    """A row has a label only if its whole feature window lies inside it, as in training."""
+    """Prints readings as CSV.
+
+    A row has a label only if its whole feature window lies inside it, as in training.
+    """
 
     def __init__(
         self,

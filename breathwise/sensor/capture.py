@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 class CaptureWriter:
-    """Writes from a thread of its own, so that a slow disk never holds up the port."""
+    """Writes a capture, from a thread of its own so that a slow disk never holds up the port."""
 
     def __init__(self, path: Path, kind: str, max_bytes: int = MAX_CAPTURE_BYTES) -> None:
         if path.exists():

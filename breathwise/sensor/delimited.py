@@ -122,7 +122,10 @@ def _first_grouped(cells: list[str]) -> int | None:
 
 
 def is_set(cell: str) -> bool:
-    """Any word but a plain no counts, so that a translated TRUE cannot hide that data is simulated."""
+    """Whether a cell says yes.
+
+    Any word but a plain no counts, so that a translated TRUE cannot hide that data is simulated.
+    """
     return cell.lower() not in _NOT_SET
 
 
@@ -172,7 +175,7 @@ def read_lines(path: Path) -> Iterator[str]:
 
 
 def _check_gzip(path: Path) -> None:
-    """Unpacking is far quicker than parsing, so a fault anywhere in the file is found first."""
+    """Refuse a damaged or oversized gzip file at once, since unpacking is far quicker than parsing."""
     try:
         with gzip.open(path) as stream:
             if stream.seek(MAX_UNPACKED_MB * 10**6 + 1) > MAX_UNPACKED_MB * 10**6:

@@ -84,7 +84,7 @@ def _filled_rows(lines: list[str], separator: str, path: Path) -> list[Row]:
 
 
 def _names(cells: list[str]) -> tuple[str, ...]:
-    """NumPy and MATLAB write the header as a comment."""
+    """The header's names. NumPy and MATLAB write the header as a comment."""
     return (cells[0].lstrip("#% "), *cells[1 : filled_width(cells)])
 
 
@@ -179,7 +179,7 @@ def _values_in(cells: list[str], columns: list[int]) -> list[str]:
 
 
 def _first_data_row(is_data: list[bool]) -> int:
-    """Data starts with several rows of numbers, since a title such as `Rate,100` may look like one."""
+    """The first of several rows of numbers. One alone may be a title, such as `Rate,100`."""
     for index in range(len(is_data)):
         if all(is_data[index : index + FIRST_DATA_ROWS]):
             return index

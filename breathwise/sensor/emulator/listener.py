@@ -16,7 +16,7 @@ _READ_BYTES = 4096
 
 
 class Listener:
-    """Stands in for a `Terminal`. As on ESPHome, a second client waits until the first has left."""
+    """A TCP port in the place of a `Terminal`. A second client waits until the first has left."""
 
     def __init__(self, address: str) -> None:
         host, port = parse_address(address)

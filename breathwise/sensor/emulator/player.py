@@ -171,7 +171,7 @@ class Emulator:
         return has_flushed
 
     def _await_reader(self, voice: Voice) -> None:
-        """Opening a port flushes it, so whatever is written before the flush would be lost."""
+        """Wait until a reader has opened and flushed the port, since what is written before is lost."""
         self._replies = voice.greeting() + self._notice
         deadline_s = time.monotonic() + FLUSH_WAIT_S
         while True:
@@ -183,7 +183,7 @@ class Emulator:
             self._sleep(TICK_S)
 
     def _drain(self) -> None:
-        """Closing this end discards what the reader has not yet taken."""
+        """Wait until the reader has taken everything, since closing this end discards the rest."""
         self._sleep(IDLE_S)
         while self._terminal.has_reader() and self._terminal.unread_bytes():
             self._sleep(IDLE_S)

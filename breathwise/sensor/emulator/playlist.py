@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Playlist:
+    """The options of `breathwise emulate` that choose the signal and its wire format."""
+
     sensor: str | None = None
     source: Path | None = None
     rate_hz: float | None = None
@@ -71,7 +73,7 @@ def _until(chunks: Iterable[Samples], end_s: float) -> Iterator[Samples]:
 
 
 def in_turn(recordings: Sequence[Recording]) -> Iterator[Samples]:
-    """One after the other, with a gap between them."""
+    """The recordings' samples one after the other, with a gap between them."""
     next_start_s = 0.0
     for recording in recordings:
         shift_s: float | None = None

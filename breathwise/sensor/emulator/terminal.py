@@ -16,7 +16,7 @@ _READ_BYTES = 4096
 
 
 class Terminal:
-    """Never blocks. The reader's end is not kept open here, so its coming and going can be seen."""
+    """A pseudo-terminal that never blocks. It keeps no reader open itself, so it sees one come and go."""
 
     def __init__(self) -> None:
         self._master, slave = os.openpty()

@@ -27,6 +27,8 @@ _MARK = SIMULATED_MARK.encode()
 
 
 class Voice(ABC):
+    """Encodes samples in one sensor's wire format, and answers commands as that sensor does."""
+
     kind: str | None = None  # of the decoder that understands it
     sends_time = False
 

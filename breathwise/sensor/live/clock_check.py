@@ -13,7 +13,9 @@ SECONDS_SPEED = 0.001
 
 
 class ClockCheck:
-    """`speed` is the sensor's seconds for each of the host's, and exactly 1 while they agree.
+    """Measures how fast a sensor's clock runs.
+
+    `speed` is the sensor's seconds for each of the host's, and exactly 1 while they agree.
 
     Time is cut into legs. A stall, a burst or a restart upsets one or two, so only what all agree on counts.
     """

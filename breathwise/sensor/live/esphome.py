@@ -69,7 +69,9 @@ def read_key(key_file: Path | None) -> str | None:
 
 
 class EsphomeBridge(Bridge):
-    """The library is asynchronous, so it runs in the connecting thread and relays through a socket pair.
+    """The serial port of an ESPHome device.
+
+    The library is asynchronous, so it runs in the connecting thread and relays through a socket pair.
 
     The kit drops bytes without a sign when the Wi-Fi stalls. The decoders make a gap of that.
     """

@@ -14,7 +14,10 @@ MAX_GULP_BYTES = 65_536
 
 
 class SensorLink(ABC):
-    """Opening raises InputError, and `read` OSError once the other end is gone; both with the remedy."""
+    """A connection that carries a radar's bytes.
+
+    Opening raises InputError, and `read` OSError once the other end is gone; both with the remedy.
+    """
 
     retry_s: ClassVar[float]
 
@@ -31,7 +34,10 @@ class SensorLink(ABC):
 
     @abstractmethod
     def open(self, baud: int | None, wait_s: float | None = None) -> None:
-        """With `wait_s`, an attempt that takes longer is left running for the next call to take up."""
+        """Connect.
+
+        With `wait_s`, an attempt that takes longer is left running for the next call to take up.
+        """
 
     @abstractmethod
     def close(self) -> None: ...
@@ -61,7 +67,7 @@ class SensorLink(ABC):
         return data
 
     def _take(self, wait_s: float) -> bytes | None:
-        """None at the end of the stream."""
+        """The bytes that come within the time; None at the end of the stream."""
         poller = select.poll()
         poller.register(self.fileno(), select.POLLIN)
         if not poller.poll(wait_s * 1000):

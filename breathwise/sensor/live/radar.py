@@ -73,7 +73,10 @@ class Radar:
         self._logged_clock_speed = 1.0
 
     def open(self) -> None:
-        """Raises InputError with the cause and the remedy. `read` opens the port too, but never raises."""
+        """Connect now.
+
+        Raises InputError with the cause and the remedy. `read` opens the port too, but never raises.
+        """
         self._link.close()
         self._link.open(self._bauds[0])
         self._begin_connection()
@@ -233,7 +236,7 @@ class Radar:
             log.warning("The radar on %s %s", self._link.name, clock.complaint())
 
     def _enter(self, condition: Condition, advice: str) -> None:
-        """Only changes are logged, so a fault that lasts for months costs one line."""
+        """Take on a condition. Only changes are logged, so a fault that lasts for months costs one line."""
         if (condition, advice) == (self._condition, self._advice):
             return
         self._condition, self._advice = condition, advice

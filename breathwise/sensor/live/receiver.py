@@ -14,7 +14,9 @@ COUNTERS = ("bytes", "samples", "frames", "bad_frames", "junk_bytes", "clock_res
 
 
 class Receiver:
-    """Times start at zero and rise strictly, whatever the sensor's clock and the connection do.
+    """Decodes a sensor's bytes into samples on one timeline.
+
+    Times start at zero and rise strictly, whatever the sensor's clock and the connection do.
 
     With `auto`, every decoder hears the bytes until one recognises them, so detection costs no sample.
     `clock` judges the times of a sensor that sends its own.

@@ -16,7 +16,10 @@ _NEVER = float("-inf")
 
 
 class Watchdog:
-    """`stall_s` is for a link that may hold bytes up for so long, and can die without a sign."""
+    """Tells a connection's condition, and when to reopen it.
+
+    `stall_s` is for a link that may hold bytes up for so long, and can die without a sign.
+    """
 
     def __init__(self, now_s: float, stall_s: float | None = None) -> None:
         self._stall_s = stall_s
@@ -43,7 +46,7 @@ class Watchdog:
             self._sample_s, self._patience_s = now_s, FIRST_PATIENCE_S
 
     def condition(self, now_s: float) -> Condition | None:
-        """None while it is too early to say."""
+        """The connection's condition; None while it is too early to say."""
         if self._sample_s >= self._connected_s and now_s - self._sample_s <= (self._stall_s or STALE_S):
             return "streaming"
         if now_s - self._frame_s <= STALE_S:

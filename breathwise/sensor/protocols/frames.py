@@ -16,7 +16,10 @@ Report = dict[str, Any]
 
 @dataclass(frozen=True)
 class Framing:
-    """`frame_bytes` gives a frame's whole length from its header, or None if that is no valid header."""
+    """How a module's frames start, how long they are and how they are checked.
+
+    `frame_bytes` gives a frame's whole length from its header, or None if that is no valid header.
+    """
 
     start: bytes
     header_bytes: int
@@ -25,7 +28,7 @@ class Framing:
 
 
 class FrameCutter:
-    """Cuts by length, since nothing is escaped, and moves on by one byte after a failed check."""
+    """Finds frames amid junk. It cuts by length, and moves on by one byte after a failed check."""
 
     def __init__(self, framing: Framing, counters: Counter[str]) -> None:
         self._framing = framing

@@ -55,7 +55,7 @@ def _is_intact(frame: bytes) -> bool:
 
 
 def _estimate(payload: bytes) -> float | None:
-    """Zero is the module's word for no estimate."""
+    """The module's own estimate; None for zero, which is its word for none."""
     value: float = struct.unpack("<f", payload)[0]
     return round(value, 2) if 0 < value < math.inf else None
 
@@ -112,7 +112,7 @@ class Mr60bha2Decoder(ModuleDecoder):
         self._expected_counter: int | None = None
 
     def follows_a_loss(self, frame: bytes) -> bool:
-        """The module counts its frames. Only phase frames are compared, as an answer may echo our count."""
+        """Whether the module's frame counter has leapt. Only phase frames tell, as answers may echo ours."""
         _, counter, _, frame_type = HEADER.unpack_from(frame)
         expected = self._expected_counter
         if frame_type != FrameType.PHASES:

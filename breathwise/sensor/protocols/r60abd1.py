@@ -18,7 +18,7 @@ SAMPLES_PER_FRAME = 5
 
 
 def encode_frame(code: int, payload: bytes) -> bytes:
-    """`code` is the control byte followed by the command byte."""
+    """A whole frame. `code` is the control byte followed by the command byte."""
     body = START + code.to_bytes(2) + len(payload).to_bytes(2) + payload
     return body + bytes([sum(body) % 256]) + END
 
@@ -33,7 +33,7 @@ def _is_intact(frame: bytes) -> bool:
 
 
 def _estimate(payload: bytes) -> int | None:
-    """Zero is the module's word for no estimate."""
+    """The module's own estimate; None for zero, which is its word for none."""
     return int.from_bytes(payload) or None
 
 

@@ -107,7 +107,7 @@ class TextDecoder(Decoder):
             self._accept_held()
 
     def _looks_cut(self, last: _Line, line: _Line) -> bool:
-        """A last field that has lost its end is both shorter than before and far from recent values."""
+        """Whether the last field has lost its end: it is shorter than before, and far from recent values."""
         if line.last_field_bytes >= last.last_field_bytes or len(self._recent) < RECENT_VALUES:
             return False
         spread = max(self._recent) - min(self._recent)

@@ -158,7 +158,7 @@ def _iso_time(cell: str) -> float | None:
 
 
 def _time_of_day(cell: str) -> float | None:
-    """Any date beside the time is ignored, so the order of its day and month does not matter."""
+    """Seconds since midnight. Any date is ignored, so the order of its day and month does not matter."""
     match = _TIME_OF_DAY.search(f"0:{cell}" if _MINUTES.fullmatch(cell) else cell)
     if match is None:
         return math.nan if cell.lower() in MISSING else None

@@ -67,7 +67,7 @@ def is_time(name: str) -> bool:
 
 
 def _has_word(name: str, pattern: str) -> bool:
-    """Digits part words too, as in an amplifier's model, RSP100C."""
+    """Whether a word of the name fits the pattern. Digits part words too, as in RSP100C."""
     return any(re.fullmatch(pattern, word) for word in re.findall(r"[a-z]+", " ".join(words_of(name))))
 
 
@@ -166,7 +166,7 @@ class Columns:
         return next((TIME_UNITS_S[word] for word in words if word in TIME_UNITS_S), None)
 
     def _index_of(self, wanted: str) -> int:
-        """A column may also be chosen by its description, or without the name of its run."""
+        """Find a column by its header, its description, or its name without the run's."""
         is_in_header = any(words_of(wanted) == words_of(name) for name in self._header)
         return index_of(wanted, self._header if is_in_header else self._names, self._table.path, self.listing)
 
@@ -239,7 +239,7 @@ class Columns:
         return best
 
     def _may_be_signal(self, index: int) -> bool:
-        """Breathing may be sampled more slowly than other channels, and leave most of its cells empty."""
+        """Whether the column holds numbers. Breathing that is sampled slowly may fill only a few cells."""
         is_named = _breathing_rank(self._names[index]) is not None
         return not self._is_text(index) or (is_named and len(set(self._numbers(index))) >= MIN_SPARSE_VALUES)
 

@@ -32,7 +32,7 @@ def cell_text(cell: str) -> str:
 
 
 def spelling_key(cell: str) -> str:
-    """The same for texts that differ only in letter case, character width or a full stop."""
+    """A key that is the same for texts that differ only in letter case, character width or a full stop."""
     return unicodedata.normalize("NFKC", cell_text(cell)).casefold().rstrip(".")
 
 
@@ -41,7 +41,10 @@ def commonest_spellings(counts: Counter[str]) -> dict[str, str]:
 
 
 def spans_of(task: str, changes: Iterable[tuple[float, str]], end_s: float) -> Iterator[LabelSpan]:
-    """A span, labelled by its key, runs to the time of another label or an empty cell, or to `end_s`."""
+    """The spans between changes of label.
+
+    A span, labelled by its key, runs to the time of another label or an empty cell, or to `end_s`.
+    """
     runs = groupby(changes, lambda change: spelling_key(change[1]))
     starts = [(next(run)[0], key) for key, run in runs]
     for (start_s, key), (next_s, _) in pairwise([*starts, (end_s, "")]):
@@ -69,7 +72,9 @@ def label_spans(annotations: Iterable[Annotation], last_s: float) -> tuple[Label
 
 
 def _changes(annotations: list[Annotation]) -> Iterator[tuple[float, str]]:
-    """Marks each last until the next, but beside annotations that last they are mere moments.
+    """Each time at which the label changes, with the new one.
+
+    Marks each last until the next, but beside annotations that last they are mere moments.
 
     Where annotations overlap, the one that began later holds, and the other resumes after it.
     """

@@ -48,39 +48,63 @@ def in_blocks(rows: Iterator[Row]) -> Iterator[list[Row]]:
 
 
 class _TableReader:
-    """A stray is a line that is no sample, such as a boot message or a torn row."""
+    """Reads a table's rows as samples, in blocks, and notes what it left out.
+
+    A stray is a line that is no sample, such as a boot message or a torn row.
+    """
 
     def __init__(self, table: Delimited, rate_hz: float | None, chosen: Sequence[str]) -> None:
-        self._table, self._is_log = table, isinstance(table, TerminalLog)
-        if not (rows := [row for row in islice(table.rows(), BLOCK_ROWS) if row[1]]):
+        self._table = table
+        self._is_log = isinstance(table, TerminalLog)
+        first_rows = [(line, cells) for line, cells in islice(table.rows(), BLOCK_ROWS) if cells]
+        if not first_rows:
             raise InputError(f"{table.path} has no rows of numbers; export it again")
-        self._max_strays = math.inf if self._is_log else 2 + MAX_STRAY_SHARE * len(rows)
-        whole = [row for row in rows if len(row[1]) == table.n_columns]
-        head = [table.fit(row)[1] for row in (whole if 2 * len(whole) > len(rows) else rows)]
-        self._columns = columns = Columns(table, head, chosen, rate_hz is not None)
-        places = [int(name) for name in chosen if name.isdecimal()]
-        if self._is_log and table.name_of(0) == STAMP and 0 < max(places, default=0) < table.n_columns:
-            raise InputError(
-                f"{table.path}: as it has time stamps, give --columns by name: {columns.listing}"
-            )
-        self._clock = clock = find_clock(table, columns, head, rate_hz)
-        self._rate_hz = 1 / clock.step_s if clock else rate_hz or _stated_rate_hz(table)
-        self._counts_empty_rows = not clock and not self._is_log and not table.is_double_spaced()
+        whole_rows = [(line, cells) for line, cells in first_rows if len(cells) == table.n_columns]
+        telling_rows = whole_rows if 2 * len(whole_rows) > len(first_rows) else first_rows
+        head = [table.fit(row)[1] for row in telling_rows]
+
+        self._columns = Columns(table, head, chosen, rate_hz is not None)
+        self._refuse_ambiguous_numbers(chosen)
+        self._clock = find_clock(table, self._columns, head, rate_hz)
+        self._readers: dict[int, CellReader] = dict.fromkeys(self._columns.signal, table.number)
+        if self._clock:
+            self._readers[self._clock.column] = self._clock.read
+        self._rate_hz = 1 / self._clock.step_s if self._clock else rate_hz or _stated_rate_hz(table)
+        self._counts_empty_rows = not self._clock and not self._is_log and not table.is_double_spaced()
+
+        self._label_codes: dict[tuple[str, ...], int] = {}
+        self._spellings: Counter[str] = Counter()
+        self._restarts: set[int] = set()
         self._first_empty_line: int | None = None
-        self._readers: dict[int, CellReader] = dict.fromkeys(columns.signal, table.number)
-        self._readers |= {clock.column: clock.read} if clock else {}
-        self._label_codes, self._spellings = dict[tuple[str, ...], int](), Counter[str]()
-        self._restarts, self._strays = set[int](), {row[0] for row in rows[:1] if self._is_stray(row)}
-        if clock and not table.header and len(whole) > 1:
-            first, second = (clock.read(cells[clock.column]) or 0.0 for _, cells in whole[:2])
-            self._strays |= {whole[0][0]} if abs(second - first) * clock.unit_s > MAX_FIRST_STEP_S else set()
+        self._max_strays = math.inf if self._is_log else 2 + MAX_STRAY_SHARE * len(first_rows)
+        self._strays = self._torn_start(first_rows[0], whole_rows[:2])
+
+    def _refuse_ambiguous_numbers(self, chosen: Sequence[str]) -> None:
+        """In a log with time stamps, a column's number may count the stamp or not."""
+        table = self._table
+        highest = max((int(name) for name in chosen if name.isdecimal()), default=0)
+        if self._is_log and table.name_of(0) == STAMP and 0 < highest < table.n_columns:
+            listing = self._columns.listing
+            raise InputError(f"{table.path}: as it has time stamps, give --columns by name: {listing}")
+
+    def _torn_start(self, first_row: Row, whole_rows: list[Row]) -> set[int]:
+        """The lines at the top that lost their beginning, as when a log starts in the middle of one."""
+        torn = {first_row[0]} if self._is_stray(first_row) else set()
+        if (clock := self._clock) and not self._table.header and len(whole_rows) == 2:
+            first, second = (clock.read(cells[clock.column]) or 0.0 for _, cells in whole_rows)
+            if abs(second - first) * clock.unit_s > MAX_FIRST_STEP_S:
+                torn.add(whole_rows[0][0])
+        return torn
 
     def recordings(self) -> list[Recording]:
         """Read the whole table once, so that any fault in it is reported before a sample is used."""
-        path, runs = self._table.path, self._by_person(max(self._strays, default=0) + 1)
-        if len(stretches := list(map(self._read_stretch, islice(runs, MAX_STRETCHES + 1)))) > MAX_STRETCHES:
+        path = self._table.path
+        by_person = self._by_person(max(self._strays, default=0) + 1)
+        stretches = [self._read_stretch(rows) for rows in islice(by_person, MAX_STRETCHES + 1)]
+        if len(stretches) > MAX_STRETCHES:
             raise InputError(f"{path}: the person changes too often; sort the rows by person")
-        spellings, recordings = commonest_spellings(self._spellings), list[Recording]()
+        spellings = commonest_spellings(self._spellings)
+        recordings: list[Recording] = []
         for recording in filter(None, stretches):
             spans = tuple(replace(span, label=spellings[span.label]) for span in recording.spans)
             notes = () if recordings else tuple(self._notes())
@@ -111,15 +135,16 @@ class _TableReader:
             yield f"{table.path}, from line {self._first_empty_line} on: {_EMPTY}"
 
     def _by_person(self, from_line: int) -> Iterator[Iterator[Row]]:
-        rows = (
-            self._with_missing_samples(from_line) if self._counts_empty_rows else self._table.rows(from_line)
-        )
+        """The rows of each stretch of one person."""
+        read_rows = self._with_missing_samples if self._counts_empty_rows else self._table.rows
         if (column := self._columns.person) is None:
-            return iter([rows])
-        key = lru_cache(1)(spelling_key)
-        return (
-            run for _, run in groupby(rows, lambda row: key(row[1][column] if column < len(row[1]) else ""))
-        )
+            return iter([read_rows(from_line)])
+        cached_key = lru_cache(1)(spelling_key)
+
+        def person_of(row: Row) -> str:
+            return cached_key(row[1][column]) if column < len(row[1]) else ""
+
+        return (rows for _, rows in groupby(read_rows(from_line), person_of))
 
     def _with_missing_samples(self, from_line: int) -> Iterator[Row]:
         """The rows, for a table that is timed by counting them. An empty one must not close the time up."""
@@ -139,18 +164,23 @@ class _TableReader:
 
     def _read_stretch(self, rows: Iterator[Row]) -> Recording | None:
         """The recording in one person's rows, with its labels given by their spelling keys."""
-        (line, cells), columns, table = next(rows, (0, [""])), self._columns, self._table
-        digest, n_samples, changes = hashlib.sha256(), 0, []
-        for block in self._blocks(chain([(line, cells)], rows)):
-            digest.update((samples := _samples(block)).as_bytes())
+        columns, table = self._columns, self._table
+        if (first_row := next(rows, None)) is None:
+            return None
+        digest, n_samples, label_changes = hashlib.sha256(), 0, []
+        for block in self._blocks(chain([first_row], rows)):
+            samples = _samples(block)
+            digest.update(samples.as_bytes())
             n_samples += len(samples)
-            changes += block[np.diff(block[:, LABELS], prepend=-1) != 0].tolist()
+            label_changes += block[np.diff(block[:, LABELS], prepend=-1) != 0].tolist()
         if not n_samples:
             return None
-        cells, labels, spans = cells + [""] * table.n_columns, list(self._label_codes), list[LabelSpan]()
+        labels_by_code = list(self._label_codes)
+        spans: list[LabelSpan] = []
         for index, task in enumerate(columns.labels):
-            timed = ((row[TIME], labels[int(row[LABELS])][index]) for row in changes)
+            timed = ((row[TIME], labels_by_code[int(row[LABELS])][index]) for row in label_changes)
             spans += spans_of(task, timed, float(block[-1, TIME]))
+        line, cells = first_row[0], first_row[1] + [""] * table.n_columns
         is_marked = any(title.endswith(SIMULATED_MARK) for title in table.titles)
         return Recording(
             id=str(UUID(bytes=digest.digest()[:16])),
@@ -169,32 +199,41 @@ class _TableReader:
         return filter(len, time_by_rate(blocks, self._rate_hz))
 
     def _without_strays(self, rows: list[Row]) -> Floats:
-        """Leave the strays out. A torn row keeps its place, which --rate counts; a message has none."""
-        with suppress(InputError):
+        """The rows as a block. A torn row keeps its place, which --rate counts; a message has none."""
+        with suppress(InputError):  # most blocks have no stray, and looking for one is slow
             if not self._is_log and all(len(cells) == self._table.n_columns for _, cells in rows):
                 return self._parse(rows)
-        if len(strays := {row[0] for row in rows if self._is_stray(row)}) <= self._max_strays:
-            self._strays |= strays
-            torn = {line for line, cells in rows if not self._is_log and re.match(r"-?\d", cells[0])}
-            rows = [(n, [] if n in strays else cells) for n, cells in rows if n in torn or n not in strays]
-        return self._parse(list(map(self._table.fit, rows)))
+        strays = {row[0] for row in rows if self._is_stray(row)}
+        if len(strays) > self._max_strays:
+            strays = set()  # parsing them names the first one's fault
+        self._strays |= strays
+        kept: list[Row] = []
+        for line, cells in rows:
+            if line not in strays:
+                kept.append((line, cells))
+            elif not self._is_log and re.match(r"-?\d", cells[0]):
+                kept.append((line, []))
+        return self._parse(list(map(self._table.fit, kept)))
 
     def _is_stray(self, row: Row) -> bool:
-        """Under a table's header, one word among a row's numbers is rather a fault to mend."""
-        if len(cells := row[1]) <= max(self._readers) or any(cells[self._table.n_columns :]):
+        """Whether the row is no sample. Under a header, one word among numbers is rather a fault to mend."""
+        _, cells = row
+        if len(cells) <= max(self._readers) or any(cells[self._table.n_columns :]):
             return True
         unread = [read(cells[index]) is None for index, read in self._readers.items()]
         is_message = self._clock and not re.search(r"\d", cells[self._clock.column])
         return any(unread) if is_message or self._is_log or not self._table.header else all(unread)
 
     def _parse(self, rows: list[Row]) -> Floats:
+        """The rows as a block, whose columns `timing.py` describes."""
         numbers = {column: self._table.numbers(rows, column, read) for column, read in self._readers.items()}
         by_task = [[cells[column] for _, cells in rows] for column in self._columns.labels.values()]
         self._spellings.update(chain(*by_task))
         labels = zip(*by_task, strict=True) if by_task else [()] * len(rows)
         codes = [self._label_codes.setdefault(cells, len(self._label_codes)) for cells in labels]
-        time = numbers[self._clock.column] if self._clock else np.zeros(len(rows))
-        return np.array([[line for line, _ in rows], codes, time, *map(numbers.get, self._columns.signal)]).T
+        lines = [line for line, _ in rows]
+        times = numbers[self._clock.column] if self._clock else np.zeros(len(rows))
+        return np.array([lines, codes, times, *(numbers[column] for column in self._columns.signal)]).T
 
 
 def _stated_rate_hz(table: Delimited) -> float:

@@ -24,30 +24,45 @@ _NUMBER_IN_TEXT = re.compile(r"(?=.*\d)(.*[^\d\s.,:'()/+\u2212T-]|\([^)]*$)")
 
 @dataclass(frozen=True)
 class TerminalLog(Delimited):
-    """A column's key is its name, or its place in a line. Places count only in lines of the `layouts`."""
+    """A serial terminal's log, read as a table.
+
+    A column's key is its name, or its place in a line. Places count only in lines of the `layouts`.
+    """
 
     keys: tuple[str | int, ...] = ()
     layouts: tuple[str, ...] = ()
 
     def rows(self, from_line: int = 0) -> Iterator[Row]:
-        """A row runs until a key comes again, as some boards print one a line. A message has no cells."""
-        first_line, row = 0, dict[str | int, str]()
+        """Stream the rows; a message is one without cells.
+
+        Some boards print one value a line, so a row runs until a key comes again.
+        """
+        first_line = 0
+        values: dict[str | int, str] = {}
         for line, text in islice(enumerate(read_lines(self.path), 1), max(from_line - 1, 0), None):
             layout, fields = _parse(text)
-            keys = {key for key in fields if layout in self.layouts or key in (self.header or ())} - {STAMP}
-            if row and layout and (not keys or keys & row.keys()):
-                yield first_line, [row.get(key, ABSENT) for key in self.keys]
-                row = {}
-            if keys:
-                first_line, row = first_line if row else line, {key: fields[key] for key in keys} | row
-                row.setdefault(STAMP, fields.get(STAMP, ABSENT))
-            elif layout:
+            stamp = fields.pop(STAMP, ABSENT)
+            if layout not in self.layouts:
+                fields = {key: value for key, value in fields.items() if key in (self.header or ())}
+            is_message = bool(layout) and not fields
+            if values and (is_message or fields.keys() & values.keys()):
+                yield first_line, self._cells(values)
+                values = {}
+            if is_message:
                 yield line, []
-        yield from [(first_line, [row.get(key, ABSENT) for key in self.keys])] if row else ()
+            elif fields:
+                if not values:
+                    first_line, values = line, {STAMP: stamp}
+                values |= fields
+        if values:
+            yield first_line, self._cells(values)
+
+    def _cells(self, values: dict[str | int, str]) -> list[str]:
+        return [values.get(key, ABSENT) for key in self.keys]
 
 
 def as_terminal_log(table: Delimited, chosen: Sequence[str]) -> TerminalLog | None:
-    """None if the numbers have cells of their own in the table."""
+    """The file as a log; None if its numbers have cells of their own, as in a table."""
     rows = islice(replace(table, header=None).rows(), HEAD_LINES)
     signs = [_sign_of_log(table, row, chosen) for row in rows]
     if 2 * sum(map(bool, signs)) <= len(signs) or len(set(signs)) <= MAX_REMARKS:
@@ -58,30 +73,40 @@ def as_terminal_log(table: Delimited, chosen: Sequence[str]) -> TerminalLog | No
     usual = tuple(layout for layout, count in counts.items() if count * MAX_RARITY > max(counts.values()))
     keys = tuple(dict.fromkeys(key for layout, fields in parsed if layout in usual for key in fields))
     titles = tuple(text for text, (layout, _) in zip(lines, parsed, strict=True) if layout not in usual)
-    # The board may have printed a header, which names every place.
-    names = [f"col{key}" for key in keys if isinstance(key, int)]
-    bare = (_STAMP.sub("", text).lstrip("]->#% \t") for text in titles)
-    wordings = (re.split(r" *[,;\t] *", text) for text in bare if not re.search(r"\b\d|:", text))
-    named = iter(next((words for words in wordings if len(words) == len(names) > 1), names))
-    header = tuple(key if isinstance(key, str) else next(named) for key in keys)
+    names = _names_of_places([key for key in keys if isinstance(key, int)], titles)
+    header = tuple(key if isinstance(key, str) else names[key] for key in keys)
     return TerminalLog(table.path, len(keys), header, titles=titles, keys=keys, layouts=usual)
 
 
+def _names_of_places(places: list[int], titles: Sequence[str]) -> dict[int, str]:
+    """The names in a header that the board printed, which has one for every place; or else col1, col2."""
+    for title in titles:
+        text = _STAMP.sub("", title).lstrip("]->#% \t")
+        names = re.split(r" *[,;\t] *", text)
+        if len(names) == len(places) > 1 and not re.search(r"\b\d|:", text):
+            return dict(zip(places, names, strict=True))
+    return {place: f"col{place}" for place in places}
+
+
 def _sign_of_log(table: Delimited, row: Row, chosen: Sequence[str]) -> int | str:
-    """The row's line if it is surely a log's, or else its texts that hold numbers, unless under a header."""
-    (line, cells), header = row, table.header or ()
+    """What marks a row as a log's: its line if that is sure, its text that holds numbers if it may be, or "".
+
+    Texts are returned so that the caller can tell a few repeated remarks from measurements.
+    """
+    line, cells = row
+    header = table.header or ()
     texts = [c for c in cells if table.number(c) is None and not _STAMP.fullmatch(c.replace(",", "."))]
-    plain = {str(place) for place, cell in enumerate(cells, 1) if cell not in texts}
-    if chosen and {name.partition(":")[0] for name in chosen} <= plain:
+    plain_places = {str(place) for place, cell in enumerate(cells, 1) if cell not in texts}
+    if chosen and {name.partition(":")[0] for name in chosen} <= plain_places:
         return ""
-    is_recounted = (
-        table.decimal_mark == "," and len(plain) == len(cells) <= 2 and str(len(cells) + 1) in chosen
-    )
-    buried = "".join(filter(_NUMBER_IN_TEXT.match, texts))
-    if is_recounted or _LOG_START.match(table.separator.join(cells)) or (buried and not plain):
+    # --columns counts one more cell than there is, so what looked like a decimal comma separates two.
+    has_few_numbers = len(plain_places) == len(cells) <= 2
+    is_recounted = table.decimal_mark == "," and has_few_numbers and str(len(cells) + 1) in chosen
+    buried_numbers = "".join(filter(_NUMBER_IN_TEXT.match, texts))
+    if is_recounted or _LOG_START.match(table.separator.join(cells)) or (buried_numbers and not plain_places):
         return line
-    is_headed = len(header) >= len(cells) and not re.search(r"[:=] ?\d", " ".join(header))
-    return "" if is_headed else buried
+    has_header = len(header) >= len(cells) and not re.search(r"[:=] ?\d", " ".join(header))
+    return "" if has_header else buried_numbers
 
 
 def _parse(text: str) -> tuple[str, dict[str | int, str]]:

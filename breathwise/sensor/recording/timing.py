@@ -31,7 +31,10 @@ def time_by_rate(blocks: Iterable[Floats], rate_hz: float) -> Iterator[Floats]:
 def time_by_clock(
     blocks: Iterable[Floats], clock: TimeColumn, path: Path, restarts: set[int]
 ) -> Iterator[Floats]:
-    """Rows that share a time are spread evenly up to the next time, so each run waits for its end."""
+    """The blocks with their times in seconds.
+
+    Rows that share a time are spread evenly up to the next time, so each run waits for its end.
+    """
     held: Floats | None = None
     for block in _in_seconds(blocks, clock, path, restarts):
         block = block if held is None else np.concatenate([held, block])

@@ -61,7 +61,7 @@ def read_signal(path: Path, chosen: Sequence[str] | None) -> Signal:
 
 
 def _check_width(table: Delimited) -> None:
-    """Single rows may lack their last cells, but the widest must have those that the sidecar names."""
+    """Refuse a table whose widest row lacks the sidecar's columns. Other rows may lack their last."""
     head = [cells for _, cells in islice(table.rows(), HEAD_LINES)]
     widest = max(head, key=len, default=None)
     if widest and not filled_width(widest) <= table.n_columns <= len(widest):
@@ -72,7 +72,9 @@ def _check_width(table: Delimited) -> None:
 
 
 def with_companions(path: Path, signal: Signal, start_s: float = 0.0) -> Signal:
-    """The subject and the events that BIDS gives a file go before its own.
+    """The signal with its BIDS subject and events.
+
+    The subject and the events that BIDS gives a file go before its own.
 
     `start_s` is the time of the first sample on the events' clock.
     """
@@ -126,7 +128,10 @@ def _read_sidecar(path: Path) -> _Sidecar:
 
 
 def _read_events(path: Path, start_s: float) -> Iterator[Annotation]:
-    """`trial_type`, or else `value`, is the bare label. Each column of the study's own is a task."""
+    """An events file's annotations.
+
+    `trial_type`, or else `value`, is the bare label. Each column of the study's own is a task.
+    """
     header = tuple(name.strip('" \n') for name in next(read_lines(path), "").split("\t"))
     keys = [name.lower() for name in header]
     if not {"onset", "duration"} <= set(keys):

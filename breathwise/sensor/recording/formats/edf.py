@@ -112,6 +112,9 @@ def read_signal(path: Path, chosen: Sequence[str] | None) -> Signal:
 
 
 def _patient_code(slab: Slab) -> str | None:
-    """Only EDF+ sets the code apart from the name and the date of birth. X stands for unknown."""
+    """The patient's code.
+
+    Only EDF+ sets the code apart from the name and the date of birth. X stands for unknown.
+    """
     code = slab.local_patient_identification.partition(" ")[0]
     return code if slab.reserved[3:4] == "+" and code not in ("", "X") else None

@@ -134,7 +134,10 @@ def _count_frames(header: wfdb.Record, channel: int, signal_file: Path) -> int:
 def _annotations(
     header_path: Path, signal_files: list[Path], frame_hz: float, notes: list[str]
 ) -> list[Annotation]:
-    """An annotator's name, such as `atr`, is the file's suffix. Several that hold labels are a task each."""
+    """The labels in a record's annotation files.
+
+    An annotator's name, such as `atr`, is the file's suffix. Several that hold labels are a task each.
+    """
     by_annotator = {}
     for path in sorted(header_path.parent.iterdir()):
         is_own = path.stem == header_path.stem and path.suffix and path not in signal_files

@@ -24,7 +24,10 @@ AVERAGED_HZ = 100  # averaging nulls each multiple of this, which is just what w
 
 @dataclass(frozen=True)
 class Signal:
-    """`blocks()` gives runs of samples, each with the number of its first; a gap skips numbers."""
+    """An evenly sampled signal, with what its file says of it.
+
+    `blocks()` gives runs of samples, each with the number of its first; a gap skips numbers.
+    """
 
     rate_hz: float
     blocks: Callable[[], Iterator[tuple[float, Floats]]]
@@ -89,7 +92,7 @@ def one_rate(path: Path, rates_hz: Sequence[float]) -> float:
 
 @contextmanager
 def library_faults(path: Path, kind: str) -> Iterator[None]:
-    """These libraries meet a damaged file with any kind of exception."""
+    """Turn a library's exception into an InputError. They meet a damaged file with any kind."""
     try:
         yield
     except (InputError, PermissionError):
