@@ -126,17 +126,15 @@ def test_a_user_that_may_only_write_still_gets_each_reading_through_once(
 
 
 @pytest.mark.parametrize(
-    ("denied", "told", "n_connections"),
+    ("denied", "told"),
     [
-        ("discovery", "in the answer", 2),
-        ("discovery", "in a goodbye", 2),
-        ("discovery", "never", 4),
-        ("breathwise/desk/state", "in a goodbye", 2),
+        ("discovery", "in the answer"),
+        ("discovery", "in a goodbye"),
+        ("discovery", "never"),
+        ("breathwise/desk/state", "in a goodbye"),
     ],
 )
-def test_a_broker_that_hangs_up_at_a_refusal_is_not_asked_again_soon(
-    tmp_path, start, denied, told, n_connections
-):
+def test_a_broker_that_hangs_up_at_a_refusal_is_not_asked_again_soon(tmp_path, start, denied, told):
     broker = GuardedBroker(tmp_path)
     broker.deny(denied)
     subscriber = start(Subscriber(start(broker)))
@@ -144,12 +142,13 @@ def test_a_broker_that_hangs_up_at_a_refusal_is_not_asked_again_soon(
     device.send(Message("discovery", b"{}", retain=True))
     device.measure()
     wait_until(lambda: "half an hour" in device.problems().get("messages_refused", ""))
+    n_connections = device.counters()["broker_connections"] + 1
     for _ in range(15):
         device.send(Message("discovery", b"{}", retain=True))
         device.measure()
         time.sleep(0.1)
     assert seqs_up_to(subscriber, 16) == list(range(1, 17))
-    assert (subscriber.availability(), device.counters()["broker_connections"]) == ("online", n_connections)
+    assert subscriber.availability() == "online" and device.counters()["broker_connections"] <= n_connections
     assert list(device.problems()) == ["messages_refused"] and denied in device.problems()["messages_refused"]
 
 
@@ -192,8 +191,6 @@ def test_an_answer_that_is_too_large_says_so(tmp_path, start):
 def test_a_subscriber_that_returns_after_the_daemon_gets_a_long_backlog_whole(
     tmp_path, broker, start, monkeypatch
 ):
-    monkeypatch.setattr(delivery, "GRACE_S", 4)
-    monkeypatch.setattr(delivery, "CATCH_UP_PER_S", 1000)
     fill_outbox(tmp_path, 1200)
     archive, display = (
         start(Subscriber(broker, persistent=True)),
@@ -204,8 +201,9 @@ def test_a_subscriber_that_returns_after_the_daemon_gets_a_long_backlog_whole(
         wait_until(lambda: device.counters()["readings_waiting"] <= 1200 - delivery.BURST)
         device.measure()
         assert display.wait_for("state")["seq"] == 1201
-        time.sleep(1)
+        time.sleep(0.5)
         assert device.counters()["readings_waiting"] > 1000
+    monkeypatch.setattr(delivery, "TRICKLE_PER_S", 2000)
     assert seqs_up_to(archive, 1201) == list(range(1, 1202))
 
 

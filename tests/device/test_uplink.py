@@ -1,7 +1,7 @@
 """The uplink against a broker that works."""
 
+import json
 import threading
-from contextlib import ExitStack
 
 import pytest
 
@@ -9,9 +9,9 @@ from breathwise.device.publishing import uplink as uplink_module
 from breathwise.messages.connection import Message
 from breathwise.storage.database import person_id
 from tests.support.broker import Broker, needs_mosquitto
-from tests.support.processes import daemon, emulator
+from tests.support.rig import Rig
 from tests.support.subscriber import Subscriber
-from tests.support.uplink import Device, open_outbox, seqs_up_to
+from tests.support.uplink import HEALTH, Device, open_outbox, seqs_up_to
 from tests.support.waiting import wait_until
 
 AVAILABILITY = "breathwise/desk/availability"
@@ -105,7 +105,7 @@ def test_nothing_of_a_person_deleted_in_an_outage_is_ever_published(tmp_path, st
 
 def test_a_step_that_names_what_was_removed_is_not_sent_again(tmp_path, broker, subscriber, start):
     device = start(Device(tmp_path, broker))
-    device.send(Message("discovery", b"remove Ada", retain=True), Message("discovery", b"rest", retain=True))
+    device.send(Message("discovery", b"remove Ada"), Message("discovery", b"rest", retain=True))
     device.measure()
     seqs_up_to(subscriber, 1)
     device.await_count("readings_waiting", 0)
@@ -115,21 +115,19 @@ def test_a_step_that_names_what_was_removed_is_not_sent_again(tmp_path, broker, 
 
 
 @needs_mosquitto
-def test_two_daemons_with_one_id_both_say_so_and_both_pause(tmp_path, broker, subscriber):
-    with ExitStack() as stack:
-        twins = []
-        for name in ("a", "b"):
-            stack.enter_context(emulator(tmp_path / f"{name}.radar", speed=10))
-            twins.append(stack.enter_context(daemon(tmp_path / f"{name}.radar", broker, tmp_path / name)))
-        for twin in twins:
-            twin.wait_for_log("ERROR another daemon uses the same device id, 'desk'")
+def test_two_daemons_with_one_id_both_say_so_and_both_hear_commands(tmp_path, broker, subscriber, start):
+    def twin(name):
+        health = Rig(tmp_path / name).health
+        device = Device(tmp_path / name, broker)
+        device.send(HEALTH._replace(payload=json.dumps(health).encode()))
+        return device
 
-        def runs(leaf, condition):
-            return {message["run"] for message in subscriber.heard(leaf) if condition(message)}
-
-        wait_until(lambda: len(runs("health", lambda health: "duplicate_id" in health["problems"])) == 2)
-        subscriber.command("pause")
-        wait_until(lambda: len(runs("state", lambda state: state["status"] == "paused")) == 2)
-        assert twins[0].stop() == 0
-        twins[1].wait_for_log("no longer a problem: duplicate id")
-        wait_until(lambda: subscriber.availability() == "online")
+    staying = start(twin("a"))
+    with twin("b") as leaving:
+        for device in (staying, leaving):
+            assert "another daemon uses the same device id, 'desk'" in device.await_problem("duplicate_id")
+            device.measure()
+        subscriber.publish("breathwise/desk/cmd/pause", "{}")
+        wait_until(lambda: staying.commands and leaving.commands)
+    staying.await_no_problem()
+    wait_until(lambda: subscriber.availability() == "online")

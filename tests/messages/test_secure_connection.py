@@ -11,7 +11,8 @@ from breathwise import InputError
 from breathwise.messages.broker import BrokerSettings
 from breathwise.messages.remote import Remote
 from tests.support.broker import Broker, needs_mosquitto
-from tests.support.processes import daemon
+from tests.support.uplink import Device
+from tests.support.waiting import wait_until
 
 pytestmark = needs_mosquitto
 
@@ -36,16 +37,14 @@ def connects(**settings):
         return remote.link is not None
 
 
-def test_a_wrong_password_is_named_and_never_logged(tmp_path, start, monkeypatch):
+def test_a_wrong_password_is_named_and_never_logged(tmp_path, start, monkeypatch, caplog):
     users = tmp_path / "users"
     subprocess.run(["mosquitto_passwd", "-c", "-b", users, "ada", "right-s3cret"], check=True)
     broker = start(Broker(tmp_path, f"password_file {users}\n"))
     monkeypatch.setenv("BREATHWISE_PASSWORD", "wrong-s3cret")
-    refused = start(
-        daemon(tmp_path / "radar", broker, tmp_path / "a", "--wait-for-port", "--username", "ada")
-    )
-    refused.wait_for_log("refused the username or password")
-    assert "s3cret" not in refused.log
+    with Device(tmp_path, broker, username="ada"):
+        wait_until(lambda: "refused the username or password" in caplog.text)
+    assert "s3cret" not in caplog.text
 
     (tmp_path / "password").write_text("right-s3cret\r\n")
     assert connects(broker=broker.url, username="ada", password_file=tmp_path / "password")

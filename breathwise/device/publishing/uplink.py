@@ -147,13 +147,13 @@ class Uplink:
             self._last_handover.wait(HANDOVER_S)
 
     def send(self, *messages: Message, standing: bool = False) -> None:
-        """Send these on one topic.
+        """Send these on one topic. Any before the last are steps that lead to it.
 
         Retained and standing ones go again at each connection, before `online`. Others are lost without
         a connection, and counted unless their QoS is 0.
         """
         if self._events.qsize() < MAX_WAITING_EVENTS:
-            self._events.put(_Send(messages, standing or messages[0].retain))
+            self._events.put(_Send(messages, standing or messages[-1].retain))
         else:
             self._count_dropped(len(messages))
 
@@ -323,7 +323,7 @@ class Uplink:
         link, now_s = self._link, time.monotonic()
         is_admitted = link and messages and self._refusals.admits(messages[0].topic, now_s)
         for message in messages:
-            is_only_copy = bool(message.qos) and not message.retain
+            is_only_copy = bool(message.qos) and not messages[-1].retain
             if link is None or not is_admitted:
                 self._count_dropped(is_only_copy)
             elif len(self._unanswered) >= MAX_UNANSWERED:
