@@ -144,12 +144,7 @@ class Remote:
     def listen(self, device: str, leaf: str, kind: type[AnyReport], patience_s: float) -> Iterator[AnyReport]:
         """Yield one device's reports on one topic, until none has come for `patience_s`."""
         self.require_hearing(leaf)
-        while True:
-            heard = (each for each in self.events(time.monotonic() + patience_s) if isinstance(each, Heard))
-            payloads = (each.payload for each in heard if (each.device, each.leaf) == (device, leaf))
-            report = next(filter(None, (parse_report(kind, payload) for payload in payloads)), None)
-            if report is None:
-                return
+        while report := self._next_report(device, leaf, kind, time.monotonic() + patience_s):
             yield report
 
     def require_hearing(self, *leaves: str) -> None:
@@ -162,12 +157,12 @@ class Remote:
         self.require_hearing(*RETAINED_LEAVES)
         for device in wanted:
             self._ask_by_name(device)
-        self._await_retained(lambda: wanted and self._online().keys() >= set(wanted))
+        self._await_retained(wanted)
         if not wanted and self._last_retained_s == -math.inf:
             # Some brokers give a wildcard no retained messages, so devices must be known by their voice.
             self._live_link().subscribe([self._topics.of(self._device, "state")])
-            self._wait_for(lambda: False, time.monotonic() + STATE_WAIT_S)
-            self._await_retained(lambda: False)
+            time.sleep(STATE_WAIT_S)
+            self._await_retained()
         with self._news:
             return self._online()
 
@@ -226,6 +221,14 @@ class Remote:
                 raise CommandError(device, "too many commands are waiting for an answer")
             self._submitted.append(self._senders.submit(self.send, device, command, deadline_s, seal))
             return self._submitted[-1]
+
+    def _next_report(self, device: str, leaf: str, kind: type[AnyReport], until_s: float) -> AnyReport | None:
+        for event in self.events(until_s):
+            if not isinstance(event, Heard) or (event.device, event.leaf) != (device, leaf):
+                continue
+            if report := parse_report(kind, event.payload):
+                return report
+        return None
 
     def _exchange(self, device: str, command: Command, deadline_s: float) -> CommandResult:
         link = self.link
@@ -301,12 +304,17 @@ class Remote:
             self._asked_by_name.add(device)
             link.subscribe(filters)
 
-    def _await_retained(self, is_enough: Callable[[], object]) -> None:
+    def _await_retained(self, wanted: Sequence[str] = ()) -> None:
+        """Wait until retained messages stop coming, or until the `wanted` devices are known to be online."""
+
+        def has_all_wanted() -> bool:
+            return bool(wanted) and all(device in self._online() for device in wanted)
+
         began_s = time.monotonic()
         while True:
             quiet_at_s = max(began_s, self._last_retained_s) + RETAINED_QUIET_S
             until_s = min(quiet_at_s, began_s + ROLL_CALL_LIMIT_S)
-            if time.monotonic() >= until_s or self._wait_for(is_enough, until_s):
+            if time.monotonic() >= until_s or self._wait_for(has_all_wanted, until_s):
                 return
 
     def _wait_for(self, condition: Callable[[], object], until_s: float) -> bool:
