@@ -95,7 +95,7 @@ def delete_person(data_dir: Path | None, person: str, yes: bool) -> None:
     what = f"{len(doomed)} session(s), and the baseline, history and personal models of {person!r}"
     if not yes:
         click.confirm(f"Delete {what}?", abort=True, err=True)
-    unowned = library.damaged.keys() - library.owners().keys()
+    unowned = library.damaged.keys() - library.owners().keys() - {*doomed}
     done = forget_person(library.folder, person)
     for path in unowned:
         click.echo(f"{path.name} is too damaged to tell whose it is; delete it by that name.", err=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import NAMESPACE_OID, UUID, uuid5
 
+from breathwise.blocks import BLOCK_BYTES
 from breathwise.errors import InputError
 from breathwise.features import FeatureSettings, replay
 from breathwise.files import draft_of
@@ -109,8 +110,13 @@ class Library:
             delete_session(path)
 
     def paths_of(self, person: str) -> list[Path]:
-        """With the damaged sessions that can still be told to be theirs."""
-        return [path for path, owner in self.owners().items() if is_same_person(owner, person)]
+        """A person's sessions, with the damaged ones that can still be told to be theirs."""
+        owners = self.owners()
+        spellings = [name for name in (person, *People(self.folder).names()) if is_same_person(name, person)]
+        return [
+            *(path for path, owner in owners.items() if is_same_person(owner, person)),
+            *(path for path in self.damaged if path not in owners and _bears_a_name(path, spellings)),
+        ]
 
     def owners(self) -> dict[Path, str | None]:
         """Leaves out a session that is too damaged to tell."""
@@ -119,6 +125,14 @@ class Library:
             with suppress(sqlite3.Error):
                 owners[path] = salvage_person(path)
         return owners
+
+
+def _bears_a_name(path: Path, names: list[str]) -> bool:
+    """Whether the first block of a session, which holds its header, shows one of these names."""
+    with suppress(OSError), path.open("rb") as file:
+        block = file.read(BLOCK_BYTES)
+        return any(name.encode() in block for name in names)
+    return False
 
 
 def known_people(folder: DataFolder) -> list[str]:
