@@ -4,6 +4,7 @@ What `sudo` writes into a service's data folder stays the service's.
 """
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -56,9 +57,17 @@ def make_empty_file(path: Path) -> None:
     sync_to_disk(path.parent)
 
 
+def delete_path(path: Path) -> None:
+    """Delete a file or a whole folder, if it is there."""
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
 def give_to_folders_owner(path: Path) -> None:
     if os.geteuid() == 0:
         folder = path.parent.stat()
-        # FAT, as on a USB stick, knows no owners.
-        with suppress(PermissionError):
+        # FAT, as on a USB stick, knows no owners, and a read-only disk keeps those that it has.
+        with suppress(OSError):
             os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)

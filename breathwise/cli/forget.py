@@ -75,6 +75,7 @@ def forget(
         click.confirm(printable(question), abort=True, err=True)
     span = TimeSpan(start.timestamp() if start else -math.inf, end.timestamp() if end else math.inf)
     done = forget_span(folder, span, [person] if person or unnamed else None, keep_sessions=keep_sessions)
+    _name_passed_over(done.passed_over, "whether it was meant")
     click.echo(
         f"Deleted {duration_text(done.history_s)} of history, {duration_text(done.signal_s)} of signal and "
         f"{done.n_readings} undelivered reading(s). Baselines and models stay. {LEFT_ALONE}"
@@ -95,9 +96,13 @@ def delete_person(data_dir: Path | None, person: str, yes: bool) -> None:
     what = f"{len(doomed)} session(s), and the baseline, history and personal models of {person!r}"
     if not yes:
         click.confirm(f"Delete {what}?", abort=True, err=True)
-    unowned = library.damaged.keys() - library.owners().keys() - {*doomed}
     done = forget_person(library.folder, person)
-    for path in unowned:
-        click.echo(f"{path.name} is too damaged to tell whose it is; delete it by that name.", err=True)
+    _name_passed_over(done.passed_over, "whose it is")
     click.echo(f"Deleted {what}. {LEFT_ALONE}")
     click.echo(RENEWED_AT_BROKER if done.had_daemon else STILL_AT_BROKER)
+
+
+def _name_passed_over(paths: list[Path], unknown: str) -> None:
+    for path in paths:
+        remedy = "give that name to `breathwise sessions delete`"
+        click.echo(printable(f"{path.name} is too damaged to tell {unknown}; {remedy}."), err=True)

@@ -4,9 +4,11 @@ Whoever meets damage mends it at once: every row that SQLite can still read move
 is set aside, a sentence in `losses` says what is gone, and the work is tried again.
 """
 
+import errno
 import fcntl
 import logging
 import os
+import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -21,7 +23,14 @@ from breathwise.errors import require_format
 from breathwise.files import draft_of, give_to_folders_owner
 from breathwise.messages.names import person_key
 from breathwise.storage import rescue
-from breathwise.storage.tables import APPLICATION_ID, DATABASE_FORMAT, TABLES, StoredTable, create_tables
+from breathwise.storage.tables import (
+    APPLICATION_ID,
+    DATABASE_FORMAT,
+    TABLES,
+    StoredTable,
+    blank_database,
+    create_tables,
+)
 
 log = logging.getLogger(__name__)
 
@@ -64,8 +73,7 @@ class Database:
     def read(self, work: Callable[[sqlite3.Connection], Outcome]) -> Outcome:
         """Run `work` on one snapshot. It is run again after damage. A missing file reads as empty."""
         if not self.path.exists():
-            with closing(sqlite3.connect(":memory:")) as blank:
-                create_tables(blank)
+            with closing(blank_database()) as blank:
                 return work(blank)
         return self._run(work, "BEGIN")
 
@@ -74,7 +82,15 @@ class Database:
 
         Without `sync` the change outlasts a kill, and outlasts a power cut only after the next synced one.
         """
-        return self._run(work, f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}; BEGIN IMMEDIATE")
+        beginning = f"PRAGMA synchronous = {'FULL' if sync else 'NORMAL'}; BEGIN IMMEDIATE"
+        try:
+            return self._run(work, beginning)
+        except DatabaseUnavailable as error:
+            if error.errno != errno.ENOSPC:
+                raise
+        # After a checkpoint the log starts again in the blocks that it has, which even a full disk allows.
+        self.checkpoint()
+        return self._run(work, beginning)
 
     def rows(self, query: str, *parameters: object) -> list[Any]:
         return self.read(lambda connection: connection.execute(query, parameters).fetchall())
@@ -98,9 +114,12 @@ class Database:
         """Read the whole file, so that damage is found and mended before its rows are needed."""
 
         def require_whole(connection: sqlite3.Connection) -> None:
-            if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
+            is_sound = connection.execute("PRAGMA integrity_check(1)").fetchone() == ("ok",)
+            if not is_sound or _schema_of(connection) != schema:
                 raise _Damage
 
+        with closing(blank_database()) as blank:
+            schema = _schema_of(blank)
         self.read(require_whole)
 
     def checkpoint(self) -> None:
@@ -137,8 +156,10 @@ class Database:
         """Leave no trace of deleted rows in the file's free space or in its write-ahead log."""
 
         def rewrite(connection: sqlite3.Connection) -> None:
-            connection.execute("VACUUM")
-            is_blocked, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            try:
+                connection.execute("VACUUM")
+            finally:
+                is_blocked, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
             if is_blocked:
                 raise DatabaseUnavailable(None, "another program keeps reading it", str(self.path))
 
@@ -161,7 +182,8 @@ class Database:
         except _Damage as error:
             raise DatabaseUnavailable(None, "the disk keeps damaging the file", str(self.path)) from error
         except sqlite3.OperationalError as error:
-            raise DatabaseUnavailable(None, str(error), str(self.path)) from error
+            number = errno.ENOSPC if error.sqlite_errorcode == sqlite3.SQLITE_FULL else None
+            raise DatabaseUnavailable(number, str(error), str(self.path)) from error
 
     def _attempt(self, work: Callable[[sqlite3.Connection], Outcome], beginning: str) -> Outcome:
         try:
@@ -179,7 +201,10 @@ class Database:
         # SQLite would take an empty file for a new one, and delete its write-ahead log.
         if not self.path.stat().st_size:
             raise _Damage
-        connection = sqlite3.connect(self.path, BUSY_TIMEOUT_S, check_same_thread=False)
+        # A worn card turns read-only. SQLite can make no log there, and needs none if there is none.
+        is_frozen = not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists()
+        address = f"{self.path.absolute().as_uri()}?{'immutable=1' if is_frozen else 'mode=rw'}"
+        connection = sqlite3.connect(address, BUSY_TIMEOUT_S, check_same_thread=False, uri=True)
         # A garbled byte in a text must not make its whole table unreadable.
         connection.text_factory = partial(str, errors="replace")
         try:
@@ -192,9 +217,13 @@ class Database:
             require_format(version, DATABASE_FORMAT, self.path)
         except Exception as error:
             connection.close()
+            code = getattr(error, "sqlite_errorcode", None)
             # A full disk has no room for the log's index, which an exclusive connection keeps in memory.
-            if not is_exclusive and getattr(error, "sqlite_errorcode", 0) in NO_SHARED_MEMORY_CODES:
+            if code in NO_SHARED_MEMORY_CODES and not is_exclusive:
                 return self._connect(is_exclusive=True)
+            # These are what a garbled header or schema gives.
+            if code == sqlite3.SQLITE_ERROR or isinstance(error, UnicodeDecodeError):
+                raise _Damage from error
             raise
         return connection
 
@@ -207,7 +236,12 @@ class Database:
     def _mend(self, damaged_inode: int) -> None:
         with self._lock(fcntl.LOCK_EX):
             # Another thread or program may have met the same damage first.
-            if self.path.stat().st_ino == damaged_inode:
+            if (status := self.path.stat()).st_ino == damaged_inode:
+                # Each use would otherwise fill the disk anew with half a copy.
+                if shutil.disk_usage(self.path.parent).free < 2 * status.st_size:
+                    raise DatabaseUnavailable(
+                        None, "it is damaged, and mending it needs more room", str(self.path)
+                    )
                 with self._replacement() as connection:
                     note_loss(connection, rescue.rescue(self.path, self.damaged_path, connection))
 
@@ -281,6 +315,10 @@ class DatabaseKeeper:
                 # On a full disk it would keep every other connection out.
                 if self._connection.execute("PRAGMA locking_mode").fetchone() == ("exclusive",):
                     self.close()
+
+
+def _schema_of(connection: sqlite3.Connection) -> set[Any]:
+    return set(connection.execute("SELECT name, sql FROM sqlite_master"))
 
 
 def note_loss(connection: sqlite3.Connection, sentence: str) -> None:

@@ -73,19 +73,20 @@ def _session_number(path: Path) -> int:
 
 
 @contextmanager
-def claim(path: Path) -> Iterator[None]:
+def claim(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
     """Mark a file or folder as in use, or raise BlockingIOError. The mark ends with the process."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
         yield
     finally:
         os.close(descriptor)
 
 
 def is_claimed(path: Path) -> bool:
+    # The lock is shared, so that two programs which ask at once do not take each other for the owner.
     try:
-        with claim(path):
+        with claim(path, fcntl.LOCK_SH):
             return False
     except BlockingIOError:
         return True

@@ -1,20 +1,20 @@
 """Deletes all that a data folder keeps of a person or of a span of time, whether or not its daemon runs."""
 
 import math
-import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from breathwise.errors import InputError
+from breathwise.files import delete_path
 from breathwise.messages.names import is_same_person, person_key
 from breathwise.models import load_model
 from breathwise.sensor.session import SessionFile, delete_session, open_session
-from breathwise.sensor.session.coverage import Covered, seconds_of
+from breathwise.sensor.session.coverage import seconds_of
 from breathwise.storage.database import person_id
 from breathwise.storage.folder import DataFolder, is_claimed
 from breathwise.storage.forget_requests import ask_daemon_to_forget
@@ -34,11 +34,16 @@ class TimeSpan(NamedTuple):
     to_unix_s: float = math.inf
 
 
+ALL_TIME = TimeSpan()
+
+
 @dataclass
 class Forgotten:
     history_s: float = 0.0
     signal_s: float = 0.0
     n_readings: int = 0
+    passed_over: list[Path] = field(default_factory=list)
+    """Sessions that are too damaged to tell whether they were meant."""
     had_daemon: bool = False
     """Whether a daemon ran, and so has renewed its retained messages."""
 
@@ -48,6 +53,9 @@ def require_known(library: Library, person: str) -> None:
     names = [*library.owners().values(), *_model_owners(folder).values(), *People(folder).names()]
     known = {person_key(name): name for name in (*folder.database.read(history.people), *names) if name}
     if person_key(person) not in known:
+        # This completes a deletion whose last step a full disk refused.
+        with suppress(OSError):
+            folder.database.purge()
         knows = ", ".join(map(repr, sorted(known.values()))) or "nobody"
         raise InputError(f"nothing is kept of {person!r}; the folder knows {knows}")
 
@@ -62,6 +70,7 @@ def forget_person(folder: DataFolder, person: str) -> Forgotten:
     with _deleting(folder, forgotten_id) as forgotten:
         library = Library(folder)
         paths = library.paths_of(person)
+        forgotten.passed_over = sorted(library.damaged.keys() - library.owners().keys() - {*paths})
         # Signal that became theirs by a label was measured, and so remembered, as nobody's.
         claimed = [span for path in paths for span in _logged_spans(path)]
         with suppress(OSError):
@@ -80,9 +89,8 @@ def forget_span(
 ) -> Forgotten:
     """Delete the history, readings, signal and labels of a span. `people` is None for everyone."""
     with _deleting(folder, None) as forgotten:
-        for path, owner in ({} if keep_sessions else Library(folder).owners()).items():
-            if people is None or any(is_same_person(owner, each) for each in people):
-                forgotten.signal_s += _cut_session(path, span)
+        if not keep_sessions:
+            _cut_sessions(Library(folder), span, people, forgotten)
         deleted = folder.database.write(lambda connection: _delete_rows(connection, people, [span]))
         forgotten.history_s, forgotten.n_readings = deleted
     return forgotten
@@ -96,8 +104,13 @@ def _deleting(folder: DataFolder, forgotten_id: str | None) -> Iterator[Forgotte
     ask_daemon_to_forget(folder, forgotten_id)
     yield (forgotten := Forgotten())
     forgotten.had_daemon = ask_daemon_to_forget(folder, forgotten_id)
-    folder.database.purge()
-    _remove_leftovers(folder)
+    if forgotten_id is not None:
+        # The daemon may have stored what it still held of them in between.
+        folder.database.forget(forgotten_id)
+    try:
+        _remove_leftovers(folder)
+    finally:
+        folder.database.purge()
 
 
 def _delete_rows(
@@ -116,43 +129,48 @@ def _delete_rows(
 def _logged_spans(path: Path) -> list[TimeSpan]:
     """When this device measured a session's signal. An import was measured elsewhere."""
     with suppress(InputError), open_session(path) as session:
-        if not session.header().is_imported:
-            return [
-                TimeSpan(each.start_unix_s, each.end_unix_s + READING_LAG_S) for each in session.coverage()
-            ]
+        if (coverage := session.coverage()) and not session.header().is_imported:
+            return [TimeSpan(coverage[0].start_unix_s, coverage[-1].end_unix_s + READING_LAG_S)]
     return []
 
 
-def _cut_session(path: Path, span: TimeSpan) -> float:
-    """Return the seconds of signal that it lost. The session that is being logged began after the span."""
-    if is_claimed(path):
-        return 0.0
-    with suppress(InputError), open_session(path) as session:
-        coverage = session.coverage()
-        parts = [part for piece in coverage if (part := piece.within_wall_time(*span)).has_signal]
-        if parts and parts == coverage:
+def _cut_sessions(
+    library: Library, span: TimeSpan, people: list[str | None] | None, forgotten: Forgotten
+) -> None:
+    owners = library.owners()
+    for path in (*(each.path for each in library.sessions), *library.damaged):
+        is_theirs = people is None or (
+            path in owners and any(is_same_person(owners[path], each) for each in people)
+        )
+        # The session that is being logged began after the daemon had let go of the last.
+        if (path in owners and not is_theirs) or is_claimed(path):
+            continue
+        if path not in library.damaged:
+            with open_session(path) as session:
+                forgotten.signal_s += _cut_session(session, span)
+        elif is_theirs and span == ALL_TIME:
             delete_session(path)
         else:
-            for start_s, end_s in [*_lead_in_within(session, span), *_joined(parts)]:
-                session.cut(start_s, end_s)
+            forgotten.passed_over.append(path)
+
+
+def _cut_session(session: SessionFile, span: TimeSpan) -> float:
+    """Return the seconds of signal that it lost. An import without a date goes only with all time."""
+    header, coverage = session.header(), session.coverage()
+    parts = [part for piece in coverage if (part := piece.within_wall_time(*span)).has_signal]
+    if header.started_at is None and span != ALL_TIME:
+        return 0.0
+    if span == ALL_TIME or (parts and parts == [piece for piece in coverage if piece.has_signal]):
+        delete_session(session.path)
         return seconds_of(parts)
-    # Nothing tells when a damaged session was measured, so it goes only with all time.
-    if span.from_unix_s == -math.inf:
-        delete_session(path)
-    return 0.0
-
-
-def _joined(parts: list[Covered]) -> list[tuple[float, float]]:
-    return [(parts[0].start_s, parts[-1].end_s)] if parts else []
-
-
-def _lead_in_within(session: SessionFile, span: TimeSpan) -> list[tuple[float, float]]:
-    """In sample time, the part of a span that a session's copy of its forerunner's last minutes may hold."""
-    header = session.header()
-    if header.own_from_s is None or header.started_at is None:
-        return []
-    start_s, end_s = (unix_s - header.started_at.timestamp() for unix_s in span)
-    return [(start_s, min(end_s, header.own_from_s))] if start_s <= header.own_from_s else []
+    if header.started_at and header.own_from_s is not None:
+        # Its lead-in, a copy of the last minutes of the session before, is not part of its coverage.
+        start_s, end_s = (unix_s - header.started_at.timestamp() for unix_s in span)
+        if start_s <= header.own_from_s:
+            session.cut(start_s, min(end_s, header.own_from_s))
+    if parts:
+        session.cut(parts[0].start_s, parts[-1].end_s)
+    return seconds_of(parts)
 
 
 def _model_owners(folder: DataFolder) -> dict[str, str | None]:
@@ -173,16 +191,12 @@ def _delete_models(folder: DataFolder, state: DeviceState, person: str) -> None:
 
 def _remove_leftovers(folder: DataFolder) -> None:
     """Delete what damage and kills have left, since nobody can tell whose data it holds."""
-    for path in folder.root.glob("*.damaged*"):
-        path.unlink(missing_ok=True)
-    drafts = (
-        *folder.root.glob(".breathwise.*"),
-        *folder.models.glob(".*.bwm.*"),
-        *folder.sessions.glob(".*"),
-    )
+    drafts = [*folder.root.glob(".breathwise.*"), *folder.models.glob(".*"), *folder.sessions.glob(".*")]
+    is_daemon_running = is_claimed(folder.root)
     for draft in drafts:
-        # A running daemon may be writing a new one.
         with suppress(FileNotFoundError):
-            if not is_claimed(folder.root) or time.time() - draft.stat().st_mtime > MAX_DRAFT_AGE_S:
-                shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
-    shutil.rmtree(folder.root / ".restoring", ignore_errors=True)
+            # A running daemon may be writing a new one.
+            if not is_daemon_running or time.time() - draft.stat().st_mtime > MAX_DRAFT_AGE_S:
+                delete_path(draft)
+    for path in (folder.root / ".restoring", *folder.root.glob("*.damaged*")):
+        delete_path(path)

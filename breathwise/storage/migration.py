@@ -7,7 +7,6 @@ deleted, so a kill at any moment neither loses nor doubles anything.
 import json
 import logging
 import re
-import shutil
 import sqlite3
 import struct
 import zlib
@@ -19,7 +18,7 @@ from typing import Any
 
 from breathwise.blocks import BLOCK_BYTES, body_at
 from breathwise.errors import InputError
-from breathwise.files import make_empty_file, sync_to_disk
+from breathwise.files import delete_path, make_empty_file, sync_to_disk
 from breathwise.storage.database import NOBODY_ID, note_loss, person_id
 from breathwise.storage.folder import DataFolder, claim
 from breathwise.storage.history import released
@@ -81,10 +80,11 @@ def migrate(folder: DataFolder) -> None:
             f"{root} cannot be upgraded ({error.strerror}); nothing is lost, so mend that and try again"
         ) from error
     for path in _released_paths(root):
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink()
+        try:
+            delete_path(path)
+        except PermissionError:
+            # Under sudo, 0.2.0 made folders that only root can open. They hold what retraining makes again.
+            path.rename(path.with_suffix(".damaged"))
     sync_to_disk(root)
 
 

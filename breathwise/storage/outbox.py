@@ -100,8 +100,8 @@ class Outbox:
         self.is_overflowing = False
         self._settle(entry_id)
 
-    def forget(self, forgotten_id: str) -> None:
-        """Drop the readings of a person who is being deleted, uncounted."""
+    def forget(self, forgotten_id: str | None) -> None:
+        """Drop, uncounted, the readings of a person who is being deleted, and those deleted on disk."""
         unsaved = self._unsaved.items()
         self._unsaved = {key: payload for key, payload in unsaved if _row(payload)[0] != forgotten_id}
         with self._trying():

@@ -10,7 +10,7 @@ from typing import Any
 
 from breathwise.blocks import BLOCK_BYTES
 from breathwise.files import draft_of
-from breathwise.storage.tables import PAGE_BYTES, TABLES, create_tables
+from breathwise.storage.tables import PAGE_BYTES, TABLES, blank_database
 
 MAX_ID = 2**40
 # Where SQLite's header has the number of pages. Zero makes it go by the file's size.
@@ -147,8 +147,7 @@ def _renew_schema(path: Path) -> None:
 
     Those are the pages of a new file at which no table or index begins.
     """
-    with closing(sqlite3.connect(":memory:")) as blank:
-        create_tables(blank)
+    with closing(blank_database()) as blank:
         roots = {number for (number,) in blank.execute("SELECT rootpage FROM sqlite_master")}
         content = bytearray(blank.serialize())
     content[PAGE_COUNT_FIELD] = bytes(4)

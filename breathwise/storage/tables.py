@@ -109,3 +109,10 @@ def create_tables(connection: sqlite3.Connection) -> None:
         "COMMIT",
     ]
     connection.executescript(";".join(statements))
+
+
+def blank_database() -> sqlite3.Connection:
+    """A database in memory, with every table and no rows."""
+    connection = sqlite3.connect(":memory:")
+    create_tables(connection)
+    return connection

@@ -83,6 +83,14 @@ def test_after_any_damage_the_database_works_and_says_so_if_rows_are_gone(folder
         shutil.rmtree(copy.root)
 
 
+@pytest.mark.parametrize("garbled", [b"baselina", b"\xff\xfe(((,,,"], ids=["a name", "the syntax"])
+def test_a_garbled_schema_is_renewed(folder, garbled):
+    People(folder).meet("Ada")
+    overwrite(folder.database.path, folder.database.path.read_bytes().index(b"baseline TEXT"), garbled)
+    folder.database.check()
+    assert People(folder).meet("ADA") == ("Ada", None, None)
+
+
 def test_rows_that_a_kill_left_in_the_log_outlast_the_loss_of_the_file(folder):
     DeviceState().save(folder)
     with closing(DatabaseKeeper(folder.database, 0)) as keeper:

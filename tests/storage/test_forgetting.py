@@ -169,6 +169,16 @@ def test_a_span_goes_from_the_history_the_outbox_and_every_copy_of_its_signal(tm
     assert waiting_in(rig.folder) == [("ada", at(50))]
 
 
+def test_a_span_spares_sessions_that_cannot_be_placed_in_time_and_names_a_damaged_one(folder, tmp_path):
+    (tmp_path / "undated.csv").write_text(
+        "time_s,value\n" + "".join(f"{n / 10},{n % 7}\n" for n in range(99))
+    )
+    run("sessions", "import", tmp_path / "undated.csv", "--data-dir", folder.root)
+    (folder.sessions / "bad.sqlite").write_bytes(b"rubbish")
+    assert "bad.sqlite is too damaged" in run("forget", "--until", "1h", "--yes", "--data-dir", folder.root)
+    assert len(folder.session_paths()) == 2
+
+
 def test_no_message_prints_an_imported_names_escapes(tmp_path):
     rows = "".join(f"{n / 10},{n % 7},eve\x1b[2J\n" for n in range(99))
     (tmp_path / "eve.csv").write_text(f"time_s,value,person\n{rows}")
