@@ -143,14 +143,18 @@ class FolderWatcher(DevicePart):
             if not listing.exception() and (requests := listing.result()):
                 self._list_requests_at_s = math.inf
                 self._schedule(self._obey(requests))
+                self._schedule(self._report_obeyed(requests))
 
     async def _obey(self, requests: list[str | None]) -> None:
+        self._survey = await self._disk.submit(self._take_survey)
+        for forgotten_id in requests:
+            self._store.forget(forgotten_id)
+            self._forget_everywhere(forgotten_id)
+
+    async def _report_obeyed(self, requests: list[str | None]) -> None:
+        """The worker keeps its order, so this follows the state and all that the parts have handed it."""
         try:
-            self._survey = await self._disk.submit(self._take_survey)
             for forgotten_id in requests:
-                self._store.forget(forgotten_id)
-                self._forget_everywhere(forgotten_id)
-                # The worker keeps its order, so this comes after all that the parts have just handed it.
                 await self._disk.submit(mark_obeyed, self._folder, forgotten_id)
         finally:
             self._list_requests_at_s = self._clock.now_s()
