@@ -250,7 +250,8 @@ class Uplink:
                     self._presence.keep(messages)
                 self._publish(*messages)
             case _Forget(person_id):
-                self._on_forget(person_id)
+                self._presence.forget_measurements()
+                self._outbox.forget(person_id)
             case Delivered(number) | Refused(number) if number in self._unanswered:
                 self._on_answer(event, now_s)
             case Connected(link):
@@ -267,11 +268,6 @@ class Uplink:
         self._save_at_s = min(self._save_at_s, now_s + SAVE_AFTER_S)
         self._readings.send(now_s)
         self._presence.show(payload)
-
-    def _on_forget(self, person_id: str | None) -> None:
-        self._presence.forget_measurements()
-        if person_id is not None:
-            self._outbox.forget(person_id)
 
     def _on_message(self, message: Message, now_s: float) -> None:
         if message.topic == self._readings.topic:
