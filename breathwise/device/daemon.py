@@ -85,7 +85,12 @@ def _log_start(config: DaemonConfig, loop: Loop) -> None:
     logging_note = f"logs sessions in {config.data_dir}" if config.log_sessions else "logs no sessions"
     log.info("Breathwise %s reads %s and %s", __version__, config.port, logging_note)
     for (task, _), model in loop.store.running.items():
-        log.info("model %s answers %r%s", model.id, task, " for one person" * bool(model.manifest.person))
+        log.info(
+            "model %s answers %r for %s",
+            model.id,
+            task,
+            "one person" if model.manifest.person else "everyone",
+        )
         if model.manifest.trained_on == "simulated":
             log.warning("model %s was trained on simulated breathing, not on your own people", model.id)
     if not loop.store.running:

@@ -68,54 +68,25 @@ class ModelStore:
             if slot.owner_id == owner_id
         }
 
-    def owners(self) -> list[str]:
-        return [model.manifest.person for model in self.running.values() if model.manifest.person]
-
     def people(self) -> list[str]:
         """The models' owners and the current person, each once."""
-        names = (*self.owners(), self._state.person)
+        names = (*(model.manifest.person for model in self.running.values()), self._state.person)
         return sorted({person_id(name): name for name in names if name}.values())
 
     def health(self) -> HealthFields:
         person = self._state.person
-        models = {task: self.describe(model) for task, model in self.models_for(person).items()}
+        models = {task: self._describe(model) for task, model in self.models_for(person).items()}
         for task, described in models.items():
             # A general model was scored on other people, which says nothing of this one.
             if not is_same_person(described.person, person):
                 models[task] = described.model_copy(update=dict.fromkeys(("verdict", "score", "guess_score")))
-        own_models = {name: self.describe_own(name) for name in self.people()}
+        own_models = {name: self._describe_own(name) for name in self.people()}
         return {
             "models": models,
-            "general_models": self.describe_own(None),
+            "general_models": self._describe_own(None),
             "people_models": {name: own for name, own in own_models.items() if own},
-            "problems": self.problems(),
+            "problems": {"models": " ".join(self._failures.values())} if self._failures else {},
         }
-
-    def problems(self) -> dict[str, str]:
-        return {"models": " ".join(self._failures.values())} if self._failures else {}
-
-    def describe_own(self, person: str | None) -> dict[str, LoadedModel]:
-        """A person's own models, by task. None owns the general ones."""
-        owner_id = person and person_id(person)
-        return {
-            slot.task: self.describe(each) for slot, each in self.running.items() if slot.owner_id == owner_id
-        }
-
-    def describe(self, model: Model) -> LoadedModel:
-        manifest, record = model.manifest, self._record(Slot.of_model(model))
-        methods = manifest.scores.methods if manifest.scores else {}
-        own, guess = methods.get("voting") or methods.get("rules"), methods.get("majority")
-        return LoadedModel(
-            id=model.id,
-            classes=list(manifest.classes),
-            trained_on=manifest.trained_on,
-            deployed=bool(record.model_ids),
-            person=manifest.person,
-            retrained=model.id in record.retrained_ids,
-            verdict=manifest.scores.verdict if manifest.scores else None,
-            score=own.balanced_accuracy if own else None,
-            guess_score=guess.balanced_accuracy if guess else None,
-        )
 
     async def install(self, content: bytes, *, is_retrained: bool = False) -> Model:
         model = await self._disk.submit(Model.from_bytes, content, "the model")
@@ -166,6 +137,31 @@ class ModelStore:
             if model.id not in self._starter_ids and not self._folder.model(model.id).exists():
                 with suppress(OSError):
                     write_atomically(self._folder.model(model.id), model.content)
+
+    def _describe_own(self, person: str | None) -> dict[str, LoadedModel]:
+        """A person's own models, by task. None owns the general ones."""
+        owner_id = person and person_id(person)
+        return {
+            slot.task: self._describe(each)
+            for slot, each in self.running.items()
+            if slot.owner_id == owner_id
+        }
+
+    def _describe(self, model: Model) -> LoadedModel:
+        manifest, record = model.manifest, self._record(Slot.of_model(model))
+        methods = manifest.scores.methods if manifest.scores else {}
+        own, guess = methods.get("voting") or methods.get("rules"), methods.get("majority")
+        return LoadedModel(
+            id=model.id,
+            classes=list(manifest.classes),
+            trained_on=manifest.trained_on,
+            deployed=bool(record.model_ids),
+            person=manifest.person,
+            retrained=model.id in record.retrained_ids,
+            verdict=manifest.scores.verdict if manifest.scores else None,
+            score=own.balanced_accuracy if own else None,
+            guess_score=guess.balanced_accuracy if guess else None,
+        )
 
     async def _switch_to_stored(self, slot: Slot, record: Deployed) -> None:
         model = self._configured.get(slot)

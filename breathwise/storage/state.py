@@ -88,7 +88,8 @@ class DeviceState(BaseModel):
         try:
             return cls.load(folder), None
         except OSError as error:
-            mishap = f"The chosen person and the deployed models could not be read ({error.strerror})."
+            outcome = "The configured person and models take the place of any that were chosen."
+            mishap = f"The database could not be read ({error.strerror}). {outcome}"
             return cls(paused=folder.pause_mark.exists()), mishap
 
     def save(self, folder: DataFolder) -> None:

@@ -16,13 +16,14 @@ from typing import Any, Self
 
 from breathwise.errors import InputError, require_format
 from breathwise.files import draft_of, write_atomically
-from breathwise.sensor.samples import LabelSpan, Samples, StoredBaseline
+from breathwise.sensor.samples import LabelSpan, Recording, Samples, StoredBaseline
 from breathwise.sensor.session import tables
 from breathwise.sensor.session.chunks import Chunk, pack
 from breathwise.sensor.session.coverage import Covered, merged, within
 from breathwise.sensor.session.strokes import Stroke, painted
 from breathwise.sensor.session.tail import TimedChunk, read_tail, tail_path
 
+SQLITE_MAGIC = b"SQLite format 3\0"
 BUSY_TIMEOUT_S = 20.0
 # Short reads, since a reader's lock holds up the daemon's next commit.
 CHUNKS_PER_READ = 64
@@ -294,7 +295,7 @@ class SessionFile:
     def _vacuum(self) -> None:
         """Give back the room of deleted rows."""
         if self._value("PRAGMA freelist_count"):
-            self._database.execute("VACUUM")
+            self._database.executescript("PRAGMA temp_store = MEMORY; VACUUM")
 
     def _value(self, query: str) -> Any:
         row = self._database.execute(query).fetchone()
@@ -323,6 +324,35 @@ def open_session(path: Path) -> Iterator[SessionFile]:
         raise
     except (sqlite3.Error, zlib.error, ValueError, TypeError) as error:
         raise InputError(f"{path} cannot be used as a session: {error}") from error
+
+
+def is_session(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return path.suffix == ".sqlite" or stream.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
+
+
+def read_session(path: Path) -> Recording:
+    """The session as it is now; what the daemon adds later is left out."""
+    with open_session(path) as session:
+        header, spans, baselines = session.header(), session.spans(), session.baselines()
+        _, last_s = session.extent_s()
+
+    def chunks(start_s: float = -math.inf, end_s: float = math.inf) -> Iterator[Samples]:
+        with open_session(path) as session:
+            yield from session.chunks(start_s, min(end_s, last_s))
+
+    return Recording(
+        header.id,
+        str(path),
+        chunks,
+        header.person,
+        spans,
+        baselines,
+        header.started_at,
+        simulated=bool(header.sensor.get("simulated")),
+        own_from_s=-math.inf if header.own_from_s is None else header.own_from_s,
+        seek=chunks,
+    )
 
 
 def salvage_person(path: Path) -> str | None:
