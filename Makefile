@@ -6,7 +6,7 @@ LOWEST_EXTRAS ?= train cluster files demo dashboard esphome
 comma := ,
 TEST_STAMP := .venv/installed-$(subst $(comma),-,$(EXTRAS))
 
-.PHONY: demo example-node test test-container test-esphome test-firmware test-home-assistant test-lowest lint clean
+.PHONY: demo example-node test test-container test-esphome test-firmware test-home-assistant test-lowest test-recipes lint clean
 
 demo: .venv-demo/installed
 	@.venv-demo/bin/breathwise demo $(DEMO_FLAGS)
@@ -57,6 +57,10 @@ example-node: $(TEST_STAMP)
 test-container: $(TEST_STAMP)
 	BREATHWISE_TEST_CONTAINER=1 .venv/bin/pytest --capture=no tests/container/test_image.py $(PYTEST_FLAGS)
 
+test-recipes: $(TEST_STAMP)
+	npm install --silent --no-audit --no-fund --prefix .node-red node-red@4
+	BREATHWISE_NODE_RED=$(CURDIR)/.node-red/node_modules/.bin/node-red .venv/bin/pytest tests/test_recipes.py $(PYTEST_FLAGS)
+
 test-home-assistant: $(TEST_STAMP) .venv-home-assistant/installed
 	BREATHWISE_HOME_ASSISTANT_PYTHON=$(CURDIR)/.venv-home-assistant/bin/python \
 		.venv/bin/pytest tests/home_assistant $(PYTEST_FLAGS)
@@ -93,4 +97,4 @@ $(TEST_STAMP): pyproject.toml
 	touch $@
 
 clean:
-	rm -rf .venv .venv-demo .venv-esphome .venv-home-assistant .venv-lowest
+	rm -rf .node-red .venv .venv-demo .venv-esphome .venv-home-assistant .venv-lowest

@@ -17,8 +17,7 @@ def demo(seconds: float | None) -> None:
     Example:
       breathwise demo --seconds 30
     """
-    from breathwise.dashboard.terminal import reading_line
-    from breathwise.dashboard.watching import follow_readings
+    from breathwise.dashboard.terminal import follow_readings, reading_line
     from breathwise.demo.stage import DEVICE, PAST_DAYS, SPEED, staged
     from breathwise.messages.broker import BrokerSettings
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from hashlib import sha256
 from typing import Annotated
 
 from pydantic import AfterValidator, StringConstraints
@@ -32,6 +33,21 @@ def known_spelling(name: str, known: Iterable[str]) -> str:
 def is_same_person(one: str | None, other: str | None) -> bool:
     """None, for nobody in particular, is only itself."""
     return one is other if one is None or other is None else is_same_name(one, other)
+
+
+def short_hash(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:6]
+
+
+def unique_slug(name: str) -> str:
+    """A name as part of an id in Home Assistant. A hash stands in for the characters that ids lack."""
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    return name if plain == name else f"{plain}_{short_hash(name)}"
+
+
+def person_entity_key(person: str) -> str:
+    """The key of a person's own entity in Home Assistant. It spells their name, so deleting them drops it."""
+    return f"resting_rate_{unique_slug(person_key(person))}"
 
 
 def _printable(name: str) -> str:

@@ -10,8 +10,6 @@ from breathwise.messages.results import ChangeNote
 from breathwise.messages.retraining import RetrainingNote
 from breathwise.status import Activity, Status
 
-STATUSES = tuple(Status)
-
 
 class TaskPrediction(Part):
     """One model's answer."""

@@ -106,7 +106,7 @@ def test_a_protocol_labels_its_blocks_and_marks_its_baseline(tmp_path, folder):
     shown = cli("guide", tmp_path / "own.toml", "--person", "ada")
     assert "[1/3] Settle" in shown.stdout
     assert "Done" in shown.stdout
-    assert "signal good" in shown.stderr
+    assert "    breathing" in shown.stderr
     assert "does not hear the prompts" in shown.stderr
     wait_until(lambda: [round(span.end_s - span.start_s) for span in spans_in(folder)] == [30, 30, 40])
     reading, _, dozing = spans_in(folder)
@@ -118,7 +118,7 @@ def test_a_protocol_labels_its_blocks_and_marks_its_baseline(tmp_path, folder):
 def test_ctrl_c_stops_a_protocol_and_keeps_only_what_was_recorded(folder, subscriber, start):
     guiding = start(Background("guide", "calm-stress"))
     subscriber.wait_for("guide", lambda progress: progress["block"] == 2 and progress["block_left_s"] < 100)
-    assert "protocol is running" in subscriber.command("label", label="calm")["error"]
+    assert "calm-stress is running" in subscriber.command("label", label="calm")["error"]
     guiding.process.send_signal(signal.SIGINT)
     assert guiding.process.wait(PATIENCE_S) == 1
     assert "Stopped. Kept " in guiding.log

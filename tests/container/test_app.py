@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from itertools import islice
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.request import urlopen
@@ -29,17 +30,17 @@ def test_it_takes_the_broker_from_the_supervisor_and_serves_only_its_ingress(tmp
     api = start(
         supervisor({"host": "127.0.0.1", "port": broker.port, "username": "apps", "password": "s3cret"})
     )
-    start(emulator(tmp_path / "radar"))
+    start(emulator(tmp_path / "radar", "--state", "calm", speed=20))
     (tmp_path / "options.json").write_text(
-        json.dumps({"serial_port": str(tmp_path / "radar"), "person": "Ada"})
+        json.dumps({"serial_port": str(tmp_path / "radar"), "device_id": "desk"})
     )
     port = free_port()
     flags = ("--supervisor", api, "--listen", f"127.0.0.1:{port}", "--ingress-from", SUPERVISOR)
     app = start(Background("app", "--folder", tmp_path, *flags, env=os.environ | {"SUPERVISOR_TOKEN": TOKEN}))
     try:
         wait_until(lambda: is_listening(port), lambda: app.log)
-        with urlopen(start(Ingress(port)).url + f"{PATH[1:]}/events") as stream:
-            assert any(b'"Ada"' in line and b'"breathing"' in line for line in stream)
+        with urlopen(start(Ingress(port)).url + f"{PATH[1:]}/events?device=desk") as stream:
+            assert any(b'"rate_bpm":1' in line for line in islice(stream, 200))
         with pytest.raises(HTTPError, match="403"):
             urlopen(f"http://127.0.0.1:{port}/")
     finally:

@@ -60,7 +60,6 @@ class Images:
             *ISOLATED,
             "--format",
             "docker",
-            "--layers",
             "--pull-never",
             *trusted,
             *flags,

@@ -160,7 +160,10 @@ def signal_by_person(rig):
 def measured_by_person(rig):
     span = {"since": at(-3600), "until": at(3600), "by": "hour"}
     asked = {"Eve": {"person": "Eve"}, None: {"unnamed": True}}
-    return {name: rig.do("history", **span, **who)["summary"]["measured_s"] for name, who in asked.items()}
+    return {
+        name: rig.do("history", **span, **who)["summary"]["total"]["measured_s"]
+        for name, who in asked.items()
+    }
 
 
 def test_a_typed_name_takes_only_its_span_and_undo_gives_it_back(tmp_path):

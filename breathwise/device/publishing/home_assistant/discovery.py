@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from breathwise.device.publishing.home_assistant.entities import Entity
-from breathwise.device.publishing.home_assistant.spelling import entity_slug, unique_slug
+from breathwise.device.publishing.home_assistant.spelling import entity_slug
 from breathwise.messages.connection import Message
+from breathwise.messages.names import unique_slug
 from breathwise.messages.reports import Health
 from breathwise.messages.topics import DEFAULT_PREFIX, Topics
 
@@ -32,8 +33,9 @@ class Discovery:
         self._sent = components
         self.announced.clear()
         self.announced.update({key: component["platform"] for key, component in components.items()})
-        steps = [components | removed, components] if removed else [components]
-        return [self._message(health, step) for step in steps]
+        # That step is not retained, since a key may spell the name of someone who has been deleted.
+        removal = [self._message(health, components | removed)._replace(retain=False)] if removed else []
+        return [*removal, self._message(health, components)]
 
     def _message(self, health: Health, components: dict[str, Component]) -> Message:
         identifier = self._identifier(health)

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from breathwise.device.publishing.home_assistant.display import DISPLAY_LEAF
-from breathwise.device.publishing.home_assistant.spelling import literal, template, unique_slug
+from breathwise.device.publishing.home_assistant.spelling import literal, template
 from breathwise.messages import commands
-from breathwise.messages.names import person_key
+from breathwise.messages.names import person_entity_key, unique_slug
 from breathwise.messages.reports import Health
 from breathwise.messages.topics import COMMAND_PREFIX, Topics
 from breathwise.status import Activity, Status
@@ -90,7 +90,7 @@ class Entities:
         yield self._minutes("today_measured", "Measured today", "measured_s")
         yield self._resting("resting_rate", "Resting rate", "resting_bpm")
         for person in self.health.people if len(self.health.people) > 1 else ():
-            key = f"resting_rate_{unique_slug(person_key(person))}"
+            key = person_entity_key(person)
             yield self._resting(key, f"Resting rate of {person}", f"resting_bpm_of.get({literal(person)})")
 
     def _task(self, task: str, classes: list[str]) -> Iterator[Entity]:
