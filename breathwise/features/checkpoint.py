@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -22,7 +21,8 @@ class Checkpoint(BaseModel):
 
     format: int = CHECKPOINT_FORMAT
     baseline: Baseline | None
-    activity: Literal[Activity.ASLEEP, Activity.EXERCISE] | None
+    activity: Activity | None
+    """Sleep or the exercise. The other activities are found from the signal."""
 
 
 def read_row(values: Mapping[str, object], source: object) -> Checkpoint | Baseline:

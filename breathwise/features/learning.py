@@ -1,138 +1,139 @@
-"""The automatic baseline: usable after two minutes, then improved by a person's ordinary hours.
+"""The automatic baseline: a robust running mean of a person's quiet, waking breathing.
 
-It sees measurements alone, never labels. All that it must remember is in the `Baseline`.
+Windows are gathered into batches, whose medians move the baseline. Windows that are far from it are outliers
+and move nothing, unless they go on for much longer than all that was learnt. Labels play no part.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from statistics import median
+from collections import deque
+from collections.abc import Sequence
+from statistics import median, median_low
 
-import numpy as np
-
-from breathwise.features.baseline import MEASURES, Baseline
+from breathwise.features.baseline import MIN_RATE_SD_BPM, Baseline
 from breathwise.features.measurement import Measurement
 from breathwise.features.settings import FeatureSettings
-from breathwise.status import Activity
 
-FIRST_LESSON_S = 120.0
-LESSON_S = 600.0  # each gives a baseline to store, so they are few
-MEMORY_S = 24 * 3600.0
+# A batch is as long as the baseline is old, within these limits. Each gives a baseline to store.
+SHORTEST_BATCH_S, LONGEST_BATCH_S = 120.0, 600.0
+# The mean is of about this much quiet breathing: a day's.
+MEMORY_S = 8 * 3600.0
+# Moving the radar or the chair changes the depth, so little is remembered of it.
+DEPTH_MEMORY_S = 600.0
+# A window is an outlier beyond these ratios to the baseline, which lie just outside what desk work does.
+STIRRED, CALMER = 1.6, 0.6
+# Outliers become the usual once they have outlasted all that was learnt by a margin: so many times its
+# length, up to a limit in seconds. Thus a restless start is soon outgrown, but five ordinary minutes
+# withstand a breathing exercise or an hour of stress.
+MARGIN_IF_CALMER, MARGIN_IF_STIRRED = (7, 2400.0), (60, 7200.0)
+# Sleep is recognised late. What was learnt this long before it is taken back.
+FALLING_ASLEEP_S = 1800.0
 
-# Stir is how much more uneven and faster breathing is than the baseline, as one ratio.
-RATE_WEIGHT = 1.5  # at rest, the rate wanders less than unevenness does
-ORDINARY_TO_STIRRED = (1.25, 1.5)  # a lesson counts fully, and not at all
-NEW_NORMAL_S = 6 * 3600.0  # longer than an afternoon: what stays stirred this long is how things now are
-MAX_RISE = 1.04  # in one lesson, or mounting stress would drag a young baseline along
-# A lesson this much calmer shows that a young baseline was learnt while restless.
-FAR_CALMER = 0.7
-YOUNG_S = 2 * 3600.0
-MOVED_DEPTH = 1.5  # a ratio; ordinary breaths that seem this much deeper or shallower mean a moved sensor
+
+def median_baseline(measurements: Sequence[Measurement]) -> Baseline:
+    """The medians of some measurements, all of which have features."""
+    rows = [each.features | {"depth": each.depth, "skew": each.skew} for each in measurements]
+    names = ("rate_mean_bpm", "rate_sd_bpm", "depth", "unevenness", "skew")
+    return Baseline.model_validate({name: median(row[name] or 0 for row in rows) for name in names})
 
 
 class BaselineLearner:
-    """Gathers measurements into lessons, each of which gives the next baseline."""
+    """Holds the baseline in force, and improves it by the measurements that it is taught."""
 
-    def __init__(self, settings: FeatureSettings, *, improves: bool) -> None:
+    def __init__(self, settings: FeatureSettings) -> None:
+        self.baseline: Baseline | None = None
         self._settings = settings
-        self._improves = improves
-        self._baseline: Baseline | None = None
-        self._lesson: list[Measurement] = []
+        self._batch: list[Measurement] = []
         self._covered_s = 0.0
+        # Recent baselines, each with the time at which it was replaced.
+        self._replaced: deque[tuple[float, Baseline]] = deque()
 
-    def learn(self, measurement: Measurement, baseline: Baseline | None) -> Baseline | None:
-        """The successor of the baseline in force, if this measurement completes a lesson."""
-        if baseline is not self._baseline:
-            self._baseline, self._lesson, self._covered_s = baseline, [], 0.0
-        if measurement.depth is None or measurement.activity is Activity.EXERCISE:
-            return None
-        if baseline is None:
-            return (
-                _first(self._lesson) if self._improves and self._gather(measurement, FIRST_LESSON_S) else None
-            )
-        if baseline.unevenness is None:
-            return _completed(baseline, self._lesson) if self._gather(measurement, FIRST_LESSON_S) else None
-        if self._improves and baseline.learns != "nothing":
-            is_due = self._gather(measurement, LESSON_S + self._settings.feature_window_s)
-            return _improved(baseline, self._lesson) if is_due else None
-        return None
+    def adopt(self, baseline: Baseline | None) -> None:
+        """Go on from a baseline that was marked or stored."""
+        if baseline != self.baseline:
+            self.baseline, self._batch, self._covered_s = baseline, [], 0.0
+            self._replaced.clear()
 
-    def _gather(self, measurement: Measurement, length_s: float) -> bool:
-        """Whether the lesson's feature windows now cover `length_s` of breathing."""
-        window_s = self._settings.feature_window_s
-        self._covered_s += min(measurement.t_s - self._lesson[-1].t_s, window_s) if self._lesson else window_s
-        self._lesson.append(measurement)
-        return self._covered_s >= length_s
+    def left_s(self, t_s: float, breathing_for_s: float) -> float:
+        """How much more breathing the first baseline needs, given how long the present stretch has lasted."""
+        untaught_s = t_s - self._batch[-1].t_s if self._batch else math.inf
+        in_next_window_s = min(breathing_for_s, untaught_s, self._settings.feature_window_s)
+        needed_s = max(SHORTEST_BATCH_S, self._settings.feature_window_s)
+        return max(needed_s - self._covered_s - in_next_window_s, self._settings.step_s)
 
+    def teach(self, measurement: Measurement) -> None:
+        """Take a measurement of quiet, waking breathing that has features."""
+        old, window_s = self.baseline, self._settings.feature_window_s
+        if old and old.learns == "nothing":
+            return
+        self._covered_s += min(measurement.t_s - self._batch[-1].t_s, window_s) if self._batch else window_s
+        self._batch.append(measurement)
+        batch_s = len(self._batch) * self._settings.step_s
+        if old is None and self._covered_s >= SHORTEST_BATCH_S:
+            first = median_baseline(self._batch)
+            self.adopt(first.model_copy(update={"learns": "all", "learnt_s": batch_s}))
+        elif old and batch_s >= min(max(old.learnt_s, old.outlying_s, SHORTEST_BATCH_S), LONGEST_BATCH_S):
+            self.baseline, self._batch = _after_batch(old, self._batch, self._settings.step_s), []
+            self._replaced.append((measurement.t_s, old))
+            self._forget_before(measurement.t_s - FALLING_ASLEEP_S)
 
-def median_baseline(measurements: Iterable[Measurement]) -> Baseline | None:
-    """The baseline of those measurements that have features, if any have."""
-    rows = [each.features | {"depth": each.depth} for each in measurements if each.depth is not None]
-    if not rows:
-        return None
-    columns = {name: [value for row in rows if (value := row.get(name)) is not None] for name in MEASURES}
-    return Baseline.model_validate({name: median(column) for name, column in columns.items() if column})
+    def unlearn_falling_asleep(self, t_s: float) -> None:
+        """Go back to the baseline from before the sleep that was recognised at `t_s`."""
+        self._forget_before(t_s - FALLING_ASLEEP_S)
+        if self._replaced:
+            self.adopt(self._replaced[0][1])
+        self._batch = []
 
-
-def _typical(lesson: list[Measurement]) -> Baseline:
-    typical = median_baseline(lesson)
-    assert typical is not None
-    return typical
-
-
-def _first(lesson: list[Measurement]) -> Baseline:
-    return _typical(lesson).model_copy(update={"learns": "all", "learnt_s": FIRST_LESSON_S})
-
-
-def _completed(baseline: Baseline, lesson: list[Measurement]) -> Baseline:
-    """The person may not be at rest now. The rate's variation, which both have, says by how much."""
-    now = _typical(lesson)
-    unevenness = now.resting_unevenness * baseline.rate_variation / now.rate_variation
-    return baseline.model_copy(
-        update={"unevenness": unevenness, "learns": "unevenness", "learnt_s": FIRST_LESSON_S}
-    )
+    def _forget_before(self, t_s: float) -> None:
+        while self._replaced and self._replaced[0][0] < t_s:
+            self._replaced.popleft()
 
 
-def _improved(baseline: Baseline, lesson: list[Measurement]) -> Baseline:
-    stirs = np.array([_stir(each) for each in lesson])
-    stir = float(np.median(stirs))
-    share = float(np.interp(stir, ORDINARY_TO_STIRRED, (1, 0)))
-    stirred_s = max(baseline.stirred_s + LESSON_S * (1 - 2 * share), 0)
-    if stirred_s >= NEW_NORMAL_S:
-        return _with(baseline, _typical(lesson).model_dump(), learnt_s=LESSON_S, stirred_s=0)
-    if share == 0:
-        return baseline.model_copy(update={"stirred_s": stirred_s})
-
-    ordinary = [each for each, own in zip(lesson, stirs, strict=True) if own < ORDINARY_TO_STIRRED[1]]
-    taught_s = LESSON_S * share * len(ordinary) / len(lesson)
-    was_restless = stir < FAR_CALMER and baseline.learnt_s < YOUNG_S
-    learnt_s = min(taught_s + (baseline.learnt_s / 10 if was_restless else baseline.learnt_s), MEMORY_S)
-    values = _moved_towards(baseline, _typical(ordinary), taught_s / learnt_s, was_restless)
-    return _with(baseline, values, learnt_s=learnt_s, stirred_s=stirred_s)
+def _after_batch(old: Baseline, batch: list[Measurement], step_s: float) -> Baseline:
+    sides = [_outlying_side(each) for each in batch]
+    side, batch_s = median_low(sides), len(batch) * step_s
+    agreeing = [each for each, own_side in zip(batch, sides, strict=True) if own_side == side]
+    typical, taught_s = median_baseline(agreeing), len(agreeing) * step_s
+    if side == 0:
+        outlying_s = math.copysign(max(abs(old.outlying_s) - batch_s, 0), old.outlying_s)
+        return _moved(old, typical, taught_s, min(old.learnt_s + taught_s, MEMORY_S), outlying_s)
+    outlying_s = old.outlying_s + side * batch_s
+    times, limit_s = MARGIN_IF_STIRRED if side > 0 else MARGIN_IF_CALMER
+    if side * outlying_s < old.learnt_s + min(times * old.learnt_s, limit_s):
+        return old.model_copy(update={"outlying_s": outlying_s})
+    return _moved(old, typical, taught_s, learnt_s=taught_s, outlying_s=0.0)
 
 
-def _stir(measurement: Measurement) -> float:
-    features = measurement.features
-    return (features["unevenness_rel"] or 0) * math.pow(max(features["rate_mean_rel"] or 0, 1), RATE_WEIGHT)
+def _outlying_side(window: Measurement) -> int:
+    """1 for breathing that is far more stirred than the baseline, -1 for far calmer, and otherwise 0."""
+    faster, more_uneven = (window.features[name] or 0 for name in ("rate_mean_rel", "unevenness_rel"))
+    if more_uneven * max(faster, 1) > STIRRED:
+        return 1
+    # A filtering module hides how even relaxed breathing is, so its slowness counts twice.
+    return -1 if min(more_uneven, 1) * faster**2 < CALMER else 0
 
 
-def _moved_towards(old: Baseline, new: Baseline, weight: float, was_restless: bool) -> dict[str, float]:
-    def moved(before: float, now: float, most: float = math.inf) -> float:
-        return before * min(math.pow(now / before, weight), most)
-
-    rate_mean_bpm = moved(old.rate_mean_bpm, new.rate_mean_bpm, math.inf if was_restless else MAX_RISE)
-    has_moved = not 1 / MOVED_DEPTH < new.depth / old.depth < MOVED_DEPTH
-    return {
-        "rate_mean_bpm": rate_mean_bpm,
-        "rate_sd_bpm": rate_mean_bpm * moved(old.rate_variation, new.rate_variation, MAX_RISE),
-        "depth": new.depth if has_moved else moved(old.depth, new.depth),
-        "unevenness": moved(old.resting_unevenness, new.resting_unevenness, MAX_RISE),
+def _moved(old: Baseline, batch: Baseline, batch_s: float, learnt_s: float, outlying_s: float) -> Baseline:
+    """The mean of `learnt_s` of breathing, of which the batch is the last `batch_s`."""
+    share = batch_s / learnt_s
+    values = {
+        "learnt_s": learnt_s,
+        "outlying_s": outlying_s,
+        "unevenness": _between(old.unevenness, batch.unevenness, share),
+        "skew": old.skew + share * (batch.skew - old.skew),
     }
+    if old.learns == "all":
+        values |= {
+            "rate_mean_bpm": _between(old.rate_mean_bpm, batch.rate_mean_bpm, share),
+            "rate_sd_bpm": _between(
+                max(old.rate_sd_bpm, MIN_RATE_SD_BPM), max(batch.rate_sd_bpm, MIN_RATE_SD_BPM), share
+            ),
+            "depth": _between(old.depth, batch.depth, max(share, batch_s / (batch_s + DEPTH_MEMORY_S))),
+        }
+    return old.model_copy(update=values)
 
 
-def _with(baseline: Baseline, values: dict[str, float], *, learnt_s: float, stirred_s: float) -> Baseline:
-    """The baseline with those of the values that it learns."""
-    names = MEASURES if baseline.learns == "all" else ("unevenness",)
-    learnt = {name: values[name] for name in names}
-    return baseline.model_copy(update=learnt | {"learnt_s": learnt_s, "stirred_s": stirred_s})
+def _between(old: float, new: float, share: float) -> float:
+    """A share of the way from one positive value to another, by ratio."""
+    return old * math.pow(new / old, share)

@@ -7,9 +7,7 @@ from typing import Literal
 
 from breathwise.features.baseline import Baseline
 from breathwise.sensor.samples import StoredBaseline
-from breathwise.status import Activity
-
-Status = Literal["warming_up", "breathing", "moving", "no_signal", "sensor_lost"]
+from breathwise.status import Activity, Status
 
 
 @dataclass(frozen=True)
@@ -26,8 +24,8 @@ class MeasuredBreath:
 class Measurement:
     """The breathing in the windows that end at `t_s`. Whatever is unknown is None.
 
-    `quality` runs from 0 to 1. `depth` is in the sensor's own units, so it serves only to make a
-    baseline and is not published. `breaths` are those that no earlier measurement has given, oldest first.
+    `quality` runs from 0 to 1. `depth`, in the sensor's own units, and `skew` serve to make a baseline and
+    are not published. `breaths` are those that no earlier measurement has given, oldest first.
     `new_baseline` is one that this measurement has completed or improved: it applies from the next one.
     `checkpoint` is a row for the session, given whenever the baseline in force or a lasting activity changes.
     """
@@ -39,6 +37,7 @@ class Measurement:
     features: dict[str, float | None]
     baseline: Literal["learning", "ready"]
     depth: float | None = None
+    skew: float | None = None
     breaths: tuple[MeasuredBreath, ...] = ()
     new_baseline: Baseline | None = None
     activity: Activity | None = None

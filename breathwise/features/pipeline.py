@@ -5,21 +5,20 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from breathwise.errors import InputError
 from breathwise.features.baseline import Baseline
-from breathwise.features.catalogue import FEATURES
-from breathwise.features.checkpoint import Checkpoint, read_row
-from breathwise.features.learning import BaselineLearner, median_baseline
+from breathwise.features.checkpoint import read_row
+from breathwise.features.interpreter import Interpreter
+from breathwise.features.learning import median_baseline
 from breathwise.features.measurement import Diagnostics, Measurement
 from breathwise.features.monitor import Monitor, Observation
 from breathwise.features.resampling import GriddedSignal, extend
 from breathwise.features.settings import FeatureSettings
 from breathwise.sensor.samples import MAX_STEP_S, Recording, Samples, StoredBaseline
-from breathwise.status import Activity
+from breathwise.status import Activity, Status
 
 # A clock that jumps by years must not be answered with a reading for every step of them.
 MAX_READINGS_PER_GAP = 720
@@ -29,27 +28,36 @@ class Pipeline:
     """Samples in, a `Measurement` out at each multiple of `step_s` of sample time.
 
     A reading uses only the samples before its time, so it does not depend on how they were chunked.
-    `baseline` may be assigned. While it is None the pipeline learns one, and then improves it; each applies
-    from the reading after the one that completed it. Without `learns`, baselines only gain what they lack.
-    `paced` may be assigned too: it says that the person is breathing to a pace that the device sets.
     """
 
-    def __init__(
-        self, settings: FeatureSettings, baseline: Baseline | None = None, *, learns: bool = True
-    ) -> None:
+    def __init__(self, settings: FeatureSettings, baseline: Baseline | None = None) -> None:
         self.settings = settings
+        self._interpreter = Interpreter(settings)
         self.baseline = baseline
-        self.paced = False
-        self._paced_until_s = -math.inf
-        self._restored: Checkpoint | None = None
-        self._checkpoint: Checkpoint | None = None
-        self._learner = BaselineLearner(settings, improves=learns)
         self._monitor = Monitor(settings, -math.inf)
         self._signal: GriddedSignal | None = None
         self._waiting: list[Samples] = []
         self._n_channels = 0
         self._last_sample_s = -math.inf
         self._next_step: int | None = None
+
+    @property
+    def baseline(self) -> Baseline | None:
+        """The baseline for the next reading. It may be assigned; while it is None, one is being learnt."""
+        return self._interpreter.learner.baseline
+
+    @baseline.setter
+    def baseline(self, baseline: Baseline | None) -> None:
+        self._interpreter.learner.adopt(baseline)
+
+    @property
+    def paced(self) -> bool:
+        """Whether the person is breathing to a pace that the device sets. It may be assigned."""
+        return self._interpreter.paced
+
+    @paced.setter
+    def paced(self, paced: bool) -> None:
+        self._interpreter.paced = paced
 
     def push(self, samples: Samples) -> list[Measurement]:
         """Take the next samples, and return the readings that they have reached."""
@@ -77,20 +85,20 @@ class Pipeline:
             self._next_step = max(self._next_step + 1, last_step - MAX_READINGS_PER_GAP + 2)
         return measurements
 
-    def restore(self, row: Checkpoint | Baseline) -> None:
-        """Put a session's row in force. Beside a bare baseline, sleep is found from the signal."""
-        self._restored = row if isinstance(row, Checkpoint) else None
-        self.baseline = row.baseline if isinstance(row, Checkpoint) else row
+    def restore(self, row: StoredBaseline, source: str) -> None:
+        """Put a row of the session `source` in force, and learn nothing further."""
+        self._interpreter.restore(read_row(row.values, source))
 
     def baseline_from(self, measurements: Iterable[Measurement]) -> Baseline:
         """The baseline of a span that the person marked as rest."""
-        baseline = median_baseline(each for each in measurements if each.activity is not Activity.EXERCISE)
-        if baseline is None:
+        unfit = (Activity.TALKING, Activity.EXERCISE)
+        resting = [each for each in measurements if each.skew is not None and each.activity not in unfit]
+        if not resting:
             raise InputError(
-                f"a baseline needs at least {self.settings.feature_window_s:g} s of unbroken breathing; "
-                "sit still in front of the radar for two minutes, then mark it again"
+                f"a baseline needs at least {self.settings.feature_window_s:g} s of quiet, unbroken "
+                "breathing; sit still and silent in front of the radar for two minutes, then mark it again"
             )
-        return baseline
+        return median_baseline(resting)
 
     def diagnostics(self) -> Diagnostics | None:
         """The waveform up to the newest sample and the last ARS scores; None before there is signal."""
@@ -123,27 +131,11 @@ class Pipeline:
             self._signal, self._waiting = None, []
         self._signal, self._waiting = self._extended_signal(), []
         observation = (
-            Observation("sensor_lost")
+            Observation(Status.SENSOR_LOST)
             if self._signal is None
             else self._monitor_of(self._signal).read(self._signal, t_s)
         )
-        if self.paced:
-            self._paced_until_s = t_s + self.settings.step_s
-        is_paced = t_s - self._paced_until_s < self.settings.feature_window_s
-        activity = self._restored.activity if self._restored else Activity.EXERCISE if is_paced else None
-        measurement = replace(_measurement(t_s, observation, self.baseline), activity=activity)
-        checkpoint = Checkpoint(baseline=self.baseline, activity=activity)
-        if checkpoint != self._checkpoint:
-            self._checkpoint = checkpoint
-            from_s = (round(t_s / self.settings.step_s) - 1) * self.settings.step_s
-            measurement = replace(
-                measurement, checkpoint=StoredBaseline(from_s, checkpoint.model_dump(mode="json"))
-            )
-        learnt = self._learner.learn(measurement, self.baseline)
-        if learnt is None:
-            return measurement
-        self.baseline = learnt
-        return replace(measurement, new_baseline=learnt)
+        return self._interpreter.interpret(t_s, observation)
 
 
 def _steps_until(t_s: float, step_s: float) -> int:
@@ -152,38 +144,17 @@ def _steps_until(t_s: float, step_s: float) -> int:
     return nearest - (nearest * step_s > t_s)
 
 
-def _measurement(t_s: float, observation: Observation, baseline: Baseline | None) -> Measurement:
-    known = dict(observation.features)
-    if baseline is not None and observation.depth is not None:
-        known |= baseline.relative_features(
-            known["rate_mean_bpm"], known["rate_sd_bpm"], observation.depth, known["unevenness"]
-        )
-    return Measurement(
-        t_s=round(t_s, 6),
-        status=observation.status,
-        rate_bpm=_rounded(observation.rate_bpm, 2),
-        quality=_rounded(observation.quality, 2),
-        features={name: _rounded(known.get(name), 3) for name in FEATURES},
-        baseline="learning" if baseline is None else "ready",
-        depth=observation.depth,
-        breaths=observation.breaths,
-    )
-
-
-def _rounded(value: float | None, digits: int) -> float | None:
-    return None if value is None else round(float(value), digits)
-
-
 def replay(recording: Recording, settings: FeatureSettings) -> Iterator[Measurement]:
     """The readings that the daemon gave, or would have given, for a recording."""
     return (each for each in replay_with_lead_in(recording, settings) if each.t_s > recording.own_from_s)
 
 
 def replay_with_lead_in(recording: Recording, settings: FeatureSettings) -> Iterator[Measurement]:
-    pipeline = Pipeline(settings, learns=not recording.baselines)
+    """`replay`, with the readings of the signal that was copied from the session before."""
+    pipeline = Pipeline(settings)
     changes = deque(sorted(recording.baselines, key=lambda stored: stored.from_s))
     if changes and changes[0].from_s <= recording.own_from_s:
-        pipeline.restore(read_row(changes.popleft().values, recording.source))
+        pipeline.restore(changes.popleft(), recording.source)
     started = False
     for samples in recording.chunks():
         while changes and len(samples) and changes[0].from_s < samples.time_s[-1]:
@@ -193,7 +164,7 @@ def replay_with_lead_in(recording: Recording, settings: FeatureSettings) -> Iter
             if started or n_before:
                 started = True
                 yield from pipeline.advance(change.from_s)
-            pipeline.restore(read_row(change.values, recording.source))
+            pipeline.restore(change, recording.source)
             samples = samples[n_before:]
         started = started or len(samples) > 0
         yield from pipeline.stream(samples)

@@ -5,16 +5,23 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
-from breathwise.features import FeatureSettings, Measurement
+import numpy as np
+
+from breathwise.features import FEATURES, FeatureSettings, Measurement
 from breathwise.features.pipeline import replay_with_lead_in
 from breathwise.messages.part import utc_text
 from breathwise.messages.reports import Reading, TaskPrediction
 from breathwise.models import Model, Prediction
 from breathwise.readings.steady import DEFAULT_HOLD_S, SteadyState
 from breathwise.sensor.samples import Recording
-from breathwise.status import Activity
+from breathwise.status import Activity, Status
 
 RUN_ID_LENGTH = 12
+# Breathing that hovers between two states gets unsure labels, which take longer to change the state.
+SURE, LEAST_WEIGHT = 0.9, 0.1
+CALM = "calm"
+# Breathing is far more uneven than usual from both of these on. One sigh can double an even breather's.
+FAR_UNEVEN, FAR_UNEVEN_TIMES_USUAL = 0.2, 1.8
 
 
 @dataclass
@@ -44,9 +51,7 @@ class ReadingMaker:
         paused: bool = False,
     ) -> Reading:
         self.n_made += 1
-        status = "paused" if paused else measurement.status
-        # A model that has features and gives no label does not know, and that must show as soon as absence.
-        is_present = status in ("moving", "breathing") and measurement.depth is None
+        status = Status.PAUSED if paused else measurement.status
         return Reading(
             device=self.device,
             run=self.run,
@@ -65,28 +70,63 @@ class ReadingMaker:
             learning_left_s=measurement.learning_left_s,
             module=None if paused else module,
             predictions={
-                task: self._steadied(task, _predict(model, status, measurement), is_present)
-                for task, model in models.items()
+                task: self._answer(task, model, status, measurement) for task, model in models.items()
             },
         )
 
-    def _steadied(self, task: str, prediction: Prediction, is_present: bool) -> TaskPrediction:
+    def _answer(self, task: str, model: Model, status: Status, measurement: Measurement) -> TaskPrediction:
         steady = self._steady.setdefault(task, SteadyState(max(1, round(self.hold_s / self.step_s))))
-        return TaskPrediction(
-            **asdict(prediction), steady=steady.follow(prediction.label, is_present=is_present)
-        )
+        if reason := _why_there_is_no_state(model, status, measurement.activity):
+            steady.clear()
+            return TaskPrediction(**asdict(model.abstain(reason)), steady=None)
+        prediction = _predict(model, status, measurement)
+        if prediction.label is None:
+            # A model that has features and gives no label does not know, which must show as soon as absence.
+            is_unmeasured = status in (Status.MOVING, Status.BREATHING) and measurement.depth is None
+            steady.follow_unknown(is_present=is_unmeasured)
+        else:
+            steady.follow(prediction.label, _weight(prediction, model))
+        return TaskPrediction(**asdict(prediction), steady=steady.state)
 
 
-def _predict(model: Model, status: str, measurement: Measurement) -> Prediction:
-    if status != "breathing":
-        prediction = model.abstain(f"no breathing is measured ({status})")
-    elif measurement.activity is Activity.EXERCISE:
-        prediction = model.abstain("breathing to a set pace")
-    elif all(value is None for value in measurement.features.values()):
+def _weight(prediction: Prediction, model: Model) -> float:
+    """How much a label counts towards the steady state: little if it is hardly surer than a guess."""
+    guess, sure = 1 / len(model.manifest.classes), min(SURE, model.manifest.highest_confidence)
+    return float(np.interp(prediction.confidence or 0, (guess, sure), (LEAST_WEIGHT, 1)))
+
+
+def _why_there_is_no_state(model: Model, status: Status, activity: Activity | None) -> str | None:
+    """The reason, if the signal has broken off or the person is doing what the model cannot judge."""
+    if status in (Status.SENSOR_LOST, Status.WARMING_UP, Status.PAUSED):
+        return f"no breathing is measured ({status})"
+    if activity is Activity.EXERCISE:
+        return "breathing to a set pace"
+    # A model that does not list its activities is older than the recognition of sleep.
+    knows_no_sleep = model.manifest.activities is None and activity is Activity.ASLEEP
+    if knows_no_sleep or not model.manifest.answers_during(activity):
+        return "not trained on quiet breathing" if activity is Activity.QUIET else str(activity)
+    return None
+
+
+def _predict(model: Model, status: Status, measurement: Measurement) -> Prediction:
+    if status != Status.BREATHING:
+        return model.abstain(f"no breathing is measured ({status})")
+    needs_baseline = any(FEATURES[name].needs_baseline for name in model.manifest.feature_names)
+    if measurement.depth is None:
         prediction = model.abstain("too little unbroken breathing so far")
     else:
         prediction = model.predict(measurement.features)
+    if prediction.label is None and needs_baseline and measurement.learning_left_s is not None:
+        return model.abstain(f"learning your breathing, about {measurement.learning_left_s:.0f} s left")
+    # Real people have more reasons to breathe unevenly than simulated ones: they eat, laugh and fidget.
+    if prediction.label == CALM and prediction.trained_on == "simulated" and _is_far_uneven(measurement):
+        return model.abstain("too uneven to be calm, but not like stress")
     return prediction
+
+
+def _is_far_uneven(measurement: Measurement) -> bool:
+    unevenness, times_usual = (measurement.features[name] or 0 for name in ("unevenness", "unevenness_rel"))
+    return unevenness >= FAR_UNEVEN and times_usual >= FAR_UNEVEN_TIMES_USUAL
 
 
 def replay_readings(

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from breathwise.errors import InputError
-from breathwise.features import FEATURES, Baseline, Pipeline, replay
+from breathwise.features import FEATURES, Pipeline, replay
+from breathwise.features.baseline import Baseline
 from breathwise.sensor import Recording, Samples
 from breathwise.sensor.samples import StoredBaseline
 from breathwise.sensor.simulator import ChestDisplacement, Person, Scene, simulate
@@ -17,7 +20,7 @@ def test_the_first_two_minutes_become_the_baseline():
     assert {each.baseline for each in pipeline.push(wave(0, 121))} == {"learning"}
     learned = pipeline.baseline
     assert learned.rate_mean_bpm == pytest.approx(15, abs=0.1)
-    later = pipeline.push(wave(121, 260))
+    later = pipeline.push(wave(121, 230))
     assert pipeline.baseline is learned
     assert {each.baseline for each in later} == {"ready"}
     assert [later[0].features[name] for name in RELATIVE] == pytest.approx([1, 1, 1, 1], abs=0.03)
@@ -64,7 +67,7 @@ def test_replay_takes_a_recording_with_no_samples():
     assert list(replay(recording, SETTINGS)) == []
 
 
-@pytest.mark.parametrize(("change", "cause"), [({"format": 3}, "upgrade"), ({"depth": 0}, "depth")])
+@pytest.mark.parametrize(("change", "cause"), [({"format": 4}, "upgrade"), ({"depth": 0}, "depth")])
 def test_a_newer_or_damaged_baseline_is_refused_by_name(change, cause):
     with pytest.raises(InputError, match=rf"anna\.json.*{cause}"):
         Baseline.from_stored(SLOW.model_dump() | change, "anna.json")
@@ -82,14 +85,16 @@ def test_a_part_of_a_session_gives_its_readings_again_from_a_lead_in():
 
 
 def test_a_session_reproduces_its_readings_while_the_baseline_improves():
-    scenes = [Scene("stressed", 120), Scene("calm", 700)]
+    scenes = [Scene("stressed", 120), Scene("calm", 780)]
     samples = Samples.join(list(simulate(Person(), scenes, front_end=ChestDisplacement(10))))
     live = Pipeline(SETTINGS).push(samples)
-    stored = tuple(StoredBaseline(m.t_s, m.new_baseline.model_dump()) for m in live if m.new_baseline)
-    again = replay(Recording("a", "a", lambda: iter([samples]), baselines=stored), SETTINGS)
-    assert [each.features for each in again] == [each.features for each in live]
-    restless, improved = (each.values["unevenness"] for each in stored)
-    assert improved < 0.6 * restless
+    rows = tuple(each.checkpoint for each in live if each.checkpoint)
+    again = replay(Recording("a", "a", lambda: iter([samples]), baselines=rows), SETTINGS)
+    assert [replace(each, new_baseline=None) for each in again] == [
+        replace(m, new_baseline=None) for m in live
+    ]
+    restless, *_, healed = (each.new_baseline.unevenness for each in live if each.new_baseline)
+    assert healed < 0.6 * restless
 
 
 def test_paced_breathing_teaches_nothing_and_a_session_reproduces_it():

@@ -10,6 +10,7 @@ from breathwise.readings.steady import SteadyState
         ("aaabbabbb", "..aaaaabb"),  # a lapse sets a change back, and does not undo it
         ("aaabababab", "..aaaaaaaa"),
         ("aaabcbcbcb", "..aaaaaaaa"),
+        ("AAABBBBBB", "..aaaaaab"),
         ("a..aa", "....a"),
         ("aaa..a...", "..aaaaaa."),
         ("aaammmmmmmmm", "..aaaaaaaaa."),
@@ -17,7 +18,12 @@ from breathwise.readings.steady import SteadyState
     ],
 )
 def test_the_state_that_labels_give(labels, states):
-    """`.` is unknown, and `m` is unknown with someone there."""
-    steady = SteadyState(n_needed=3)
-    followed = [steady.follow(None if each in ".m" else each, is_present=each == "m") for each in labels]
-    assert "".join(state or "." for state in followed) == states
+    """`.` is unknown, `m` is unknown with someone there, and a capital is a label of half weight."""
+    steady, followed = SteadyState(n_needed=3), ""
+    for each in labels:
+        if each in ".m":
+            steady.follow_unknown(is_present=each == "m")
+        else:
+            steady.follow(each.lower(), 0.5 if each.isupper() else 1)
+        followed += steady.state or "."
+    assert followed == states

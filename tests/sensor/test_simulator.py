@@ -8,6 +8,7 @@ from breathwise.errors import InputError
 from breathwise.sensor import Samples
 from breathwise.sensor.simulator import (
     ChestDisplacement,
+    Cues,
     CwRadar,
     FilteringModule,
     Person,
@@ -99,16 +100,46 @@ def test_an_impossible_scene_is_refused(state, duration_s):
         Scene(state, duration_s)
 
 
-def test_lifelike_people_meet_stress_at_different_paces_and_all_less_evenly():
-    paces = []
-    for seed in range(6):
-        calm, stressed = (
-            np.log([each.duration_s for each in true_breaths(Person.lifelike(seed), [Scene(state, 1800)])])
-            for state in ("calm", "stressed")
-        )
-        assert stressed.std() > 1.3 * calm.std()
-        paces.append(len(stressed) / len(calm))
-    assert min(paces) < 0.85 < 1.1 < max(paces)
+def pace_and_unevenness(person, state, duration_s=1800, from_s=0):
+    breaths = [each for each in true_breaths(person, [Scene(state, duration_s)]) if each.start_s >= from_s]
+    durations_s = np.array([each.duration_s for each in breaths])
+    return np.array([60 / durations_s.mean(), np.log(durations_s).std()])
+
+
+@pytest.mark.parametrize(
+    ("state", "pace", "unevenness"),
+    [
+        ("stressed", (1.15, 1.6), (1.7, 3.5)),
+        ("working", (1.1, 1.6), (0.7, 1.3)),
+        ("slow", (0.4, 0.8), (0.7, 1.3)),
+        ("talking", (0.6, 0.95), (1.7, 3.5)),
+        ("asleep", (0.85, 1.05), (0.2, 0.5)),
+    ],
+)
+def test_lifelike_people_change_from_rest_as_real_ones_do(state, pace, unevenness):
+    people = map(Person.lifelike, range(5))
+    ratios = np.median([pace_and_unevenness(p, state) / pace_and_unevenness(p, "calm") for p in people], 0)
+    assert pace[0] < ratios[0] < pace[1]
+    assert unevenness[0] < ratios[1] < unevenness[1]
+
+
+def test_a_sleep_cycle_ends_in_a_faster_and_more_uneven_dream():
+    dream = pace_and_unevenness(Person(), "asleep", 5400, from_s=4300)
+    assert (dream / pace_and_unevenness(Person(), "asleep") > [1.1, 2.5]).all()
+
+
+def test_a_person_follows_cues_that_are_given_while_they_breathe():
+    cues = Cues()
+    chunks = simulate(Person(), [Scene("stressed", math.inf)], front_end=EXACT_CHEST, cues=cues)
+
+    def next_s(duration_s):
+        return Samples.join(list(itertools.islice(chunks, 2 * duration_s))).values[:, 0]
+
+    next_s(20)
+    cues.pace_bpm = 6
+    assert np.abs(np.fft.rfft(np.gradient(next_s(60)))).argmax() == 6
+    cues.is_away = True
+    assert not next_s(1).any()
 
 
 def test_a_filtering_module_passes_only_the_breathing_band_and_starts_afresh():

@@ -2,13 +2,14 @@
 
 from breathwise.sensor.simulator.breathing import Breath, true_breaths
 from breathwise.sensor.simulator.front_ends import ChestDisplacement, CwRadar, FilteringModule, FrontEnd
-from breathwise.sensor.simulator.people import EMOTIONS, Person, Response, Scene, State
+from breathwise.sensor.simulator.people import EMOTIONS, Cues, Person, Response, Scene, State
 from breathwise.sensor.simulator.stream import simulate
 
 __all__ = [
     "EMOTIONS",
     "Breath",
     "ChestDisplacement",
+    "Cues",
     "CwRadar",
     "FilteringModule",
     "FrontEnd",

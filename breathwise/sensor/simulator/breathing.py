@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from breathwise.arrays import Floats
-from breathwise.sensor.simulator.people import Person, Scene, State, with_end_times
+from breathwise.sensor.simulator.people import DREAMING, Cues, Person, Scene, State, with_end_times
 
 PERIOD_MEMORY = 0.4  # correlation between the lengths of successive breaths
 UNREST_MEMORY = 0.95  # likewise of how uneven they are: a spell lasts about twenty breaths
 HASTE_MEMORY = 0.98  # and of the rate, which wanders over minutes
 MAX_CV = 0.5  # the most uneven minutes of real people
 INHALE_SHARE_SD = 0.02
+SLEEP_CYCLE_S, DREAM_S = 5400.0, 1200.0  # each cycle ends in a dream
 SIGH_DEPTH = 2.6
 SIGH_LENGTH = 1.5
 EXHALE_EASING = 0.75  # below 1, the chest falls fast at first and then lingers, as a passive exhale does
@@ -45,7 +46,9 @@ class Breath:
         return lift
 
 
-def true_breaths(person: Person, scenes: Iterable[Scene], *, seed: int = 0) -> Iterator[Breath]:
+def true_breaths(
+    person: Person, scenes: Iterable[Scene], *, seed: int = 0, cues: Cues | None = None
+) -> Iterator[Breath]:
     """The breaths behind `simulate` with the same arguments, including those taken out of sight."""
     rng = np.random.default_rng(seed)
     start_s = 0.0
@@ -53,8 +56,9 @@ def true_breaths(person: Person, scenes: Iterable[Scene], *, seed: int = 0) -> I
     moods = np.random.default_rng([seed, 1])
     unrest, haste = moods.normal(size=2).tolist()
     for state, end_s in with_end_times(scenes):
-        now = person.feeling(state)
+        feeling, scene_start_s = person.feeling(state), start_s
         while start_s < end_s:
+            now = _breathing_now(feeling, state, start_s - scene_start_s, cues)
             slowness = _wandered(slowness, PERIOD_MEMORY, rng)
             sigh = rng.random() < now.sighs_per_min / now.rate_bpm
             unrest, haste = _wandered(unrest, UNREST_MEMORY, moods), _wandered(haste, HASTE_MEMORY, moods)
@@ -71,6 +75,13 @@ def true_breaths(person: Person, scenes: Iterable[Scene], *, seed: int = 0) -> I
             )
             yield breath
             start_s = breath.end_s
+
+
+def _breathing_now(person: Person, state: State, into_scene_s: float, cues: Cues | None) -> Person:
+    if cues and (pace_bpm := cues.pace_bpm):
+        return replace(person.steadied(), rate_bpm=pace_bpm, rate_wander=0.0, depth_mm=1.6 * person.depth_mm)
+    is_dreaming = state == "asleep" and into_scene_s % SLEEP_CYCLE_S > SLEEP_CYCLE_S - DREAM_S
+    return person.responding(DREAMING) if is_dreaming else person
 
 
 def _wandered(value: float, memory: float, rng: np.random.Generator) -> float:
