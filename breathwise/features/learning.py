@@ -15,7 +15,7 @@ from breathwise.features.baseline import MIN_RATE_SD_BPM, Baseline
 from breathwise.features.measurement import Measurement
 from breathwise.features.settings import FeatureSettings
 
-# A batch is as long as the baseline is old, within these limits. Each gives a baseline to store.
+# A batch is half as long as the baseline is old, within these limits. Each gives a baseline to store.
 SHORTEST_BATCH_S, LONGEST_BATCH_S = 120.0, 600.0
 # The mean is of about this much quiet breathing: a day's.
 MEMORY_S = 8 * 3600.0
@@ -73,7 +73,7 @@ class BaselineLearner:
         if old is None and self._covered_s >= SHORTEST_BATCH_S:
             first = median_baseline(self._batch)
             self.adopt(first.model_copy(update={"learns": "all", "learnt_s": batch_s}))
-        elif old and batch_s >= min(max(old.learnt_s, old.outlying_s, SHORTEST_BATCH_S), LONGEST_BATCH_S):
+        elif old and batch_s >= min(max(old.learnt_s / 2, old.outlying_s, SHORTEST_BATCH_S), LONGEST_BATCH_S):
             self.baseline, self._batch = _after_batch(old, self._batch, self._settings.step_s), []
             self._replaced.append((measurement.t_s, old))
             self._forget_before(measurement.t_s - FALLING_ASLEEP_S)
