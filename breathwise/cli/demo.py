@@ -18,11 +18,13 @@ def demo(seconds: float | None) -> None:
       breathwise demo --seconds 30
     """
     from breathwise.dashboard.terminal import follow_readings, reading_line
-    from breathwise.demo.stage import DEVICE, PAST_DAYS, SPEED, staged
+    from breathwise.demo.person import SPEED
+    from breathwise.demo.stage import DEVICE, PAST_DAYS, staged
     from breathwise.messages.broker import BrokerSettings
 
     click.echo(
         f"A simulated person breathes, calm and stressed in turn, {SPEED} times faster than real time.\n"
+        "They follow the dashboard's breathing exercise and set-up check, in real time.\n"
         f"The {PAST_DAYS} days of history before now are made up."
     )
     # Whatever ends the demo does so as Ctrl-C does, which stops its programs too.

@@ -1,5 +1,6 @@
 """Starts the demo's programs, which are the real commands, and stops them again."""
 
+import os
 import signal
 import socket
 import subprocess
@@ -14,11 +15,12 @@ from tempfile import TemporaryDirectory
 from typing import NoReturn
 
 from breathwise.demo.past import OWNER, write_past
+from breathwise.demo.person import simulated_radar
 from breathwise.errors import InputError
+from breathwise.messages.broker import BrokerSettings
 from breathwise.storage.folder import DataFolder
 
 DEVICE = "demo"
-SPEED = 15
 PAST_DAYS = 10
 START_TIMEOUT_S = 60.0
 STOP_TIMEOUT_S = 10.0
@@ -45,22 +47,11 @@ def staged() -> Iterator[Stage]:
         port = _free_port()
         url = f"mqtt://127.0.0.1:{port}"
         broker = start("breathwise.demo.broker", str(port))
-        emulator = start("breathwise", "emulate", "--sensor", "text", "--speed", str(SPEED))
         write_past(DataFolder(Path(data_dir)), PAST_DAYS, until_s=time.time())
         _wait_for_listener(broker, port)
-        daemon_flags = [
-            "--port",
-            _first_line(emulator),
-            "--sensor",
-            "text",
-            "--model",
-            "starter",
-            "--person",
-            OWNER,
-        ]
-        start(
-            "breathwise", "run", *daemon_flags, "--broker", url, "--device-id", DEVICE, "--data-dir", data_dir
-        )
+        radar = stack.enter_context(simulated_radar(BrokerSettings(broker=url)))
+        measuring = ["--port", radar, "--sensor", "text", "--model", "starter", "--person", OWNER]
+        start("breathwise", "run", *measuring, "--broker", url, "--device-id", DEVICE, "--data-dir", data_dir)
         dashboard_url = None
         if find_spec("aiohttp"):
             dashboard_url = _first_line(
@@ -76,8 +67,12 @@ def _give_up(*_: object) -> NoReturn:
 
 @contextmanager
 def _running(command: list[str]) -> Iterator[Process]:
+    # The settings of a real installation must not steer the demo.
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("BREATHWISE_")}
     # In a group of its own, so that Ctrl-C reaches only us and the programs stop in order.
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, process_group=0) as process:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, env=variables, process_group=0
+    ) as process:
         try:
             yield process
         finally:
