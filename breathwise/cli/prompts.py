@@ -83,6 +83,8 @@ def _signal_text(progress: GuideProgress) -> str:
 def _ask(question: Question, remote: Remote, device: str) -> None:
     choices = click.Choice([printable(answer) for answer in question.answers], case_sensitive=False)
     answer = click.prompt("    Your answer", type=choices, err=True)
+    if not sys.stdin.isatty():
+        click.echo(answer, err=True)
     try:
         click.echo(f"    {result_text(remote.send(device, Answer.new(answer=answer)))}", err=True)
     except InputError as refusal:

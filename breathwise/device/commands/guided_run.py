@@ -50,7 +50,7 @@ class GuidedRun:
     error: str | None = None
     pacers: list[Pacer] = field(default_factory=list)
     _kept_s: dict[str, dict[str, float]] = field(default_factory=dict)
-    _measured_s: dict[str, float] = field(default_factory=dict)
+    _measured_s: dict[tuple[str, str], float] = field(default_factory=dict)
 
     @property
     def block(self) -> Block:
@@ -90,7 +90,7 @@ class GuidedRun:
         for task, label in labels.items():
             by_label = self._kept_s.setdefault(task, {})
             by_label[label] = round(by_label.get(label, 0) + stored_s, 1)
-            self._measured_s[label] = self._measured_s.get(label, 0) + min(measured_s, stored_s)
+            self._measured_s[task, label] = self._measured_s.get((task, label), 0) + min(measured_s, stored_s)
 
     def progress(self, t_s: float) -> GuideProgress:
         blocks, is_running = self.protocol.blocks, self.phase == "running"
@@ -145,6 +145,7 @@ class GuidedRun:
         if not any(self._measured_s.values()):
             return f"No breathing was measured in the labelled blocks, so they teach nothing.{baseline}"
         kept = ", ".join(
-            f"{duration_text(seconds)} of {label}" for label, seconds in self._measured_s.items()
+            f"{duration_text(seconds)} of {label}" + (f" ({task})" if len(self._kept_s) > 1 else "")
+            for (task, label), seconds in self._measured_s.items()
         )
         return f"Kept {kept}.{baseline} {TRAINING_ADVICE}"
