@@ -53,8 +53,9 @@ class ReadingsSummary:
     def add(self, reading: Reading) -> None:
         self.statuses[Status(reading.status).words] += 1
         self.activities[reading.activity or "unknown"] += 1
-        for task in reading.predictions:
-            self.states.setdefault(task, Counter())[shown_state(reading, task) or "unknown"] += 1
+        for task, prediction in reading.predictions.items():
+            name = f"{task} (simulated model)" if prediction.trained_on == "simulated" else task
+            self.states.setdefault(name, Counter())[shown_state(reading, task) or "unknown"] += 1
         if reading.rate_bpm is not None:
             self.rates_bpm[round(reading.rate_bpm, 1)] += 1
         if reading.level is not None:

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from contextlib import closing
 from datetime import UTC, datetime
 from io import StringIO
@@ -55,7 +56,7 @@ def test_json_gives_each_reading_with_its_file(recording):
 def test_the_table_explains_predictions_and_the_plot_is_drawn(tmp_path):
     recording = write_csv(tmp_path, breathing()).rename(tmp_path / "$5 a^b_$.csv")
     table = analyze(recording, "--model", "starter", "--plot", tmp_path / "plot.png").stdout
-    assert "arousal (simulated model): " in table
+    assert re.search(r"breathing .* arousal \(simulated model\): ", table)
     assert imread(tmp_path / "plot.png").std() > 0.05
 
 
@@ -72,7 +73,7 @@ def test_activity_and_level_are_shown_and_stand_for_a_missing_state(recording, t
     assert lines[-3:] == [
         "  median level: 44, where 50 is usual",
         "  activity: 75% quiet, 25% talking",
-        "  arousal: 75% unknown, 25% talking",
+        "  arousal (simulated model): 75% unknown, 25% talking",
     ]
     CsvPrinter(text := StringIO(), settings, [], ["arousal"]).print(source, readings)
     rows = list(csv.DictReader(text.getvalue().splitlines()))
@@ -145,11 +146,11 @@ def test_a_sessions_lead_in_gives_no_rows(tmp_path):
     np.testing.assert_allclose(np.diff([each for each in starts_s if each > 40]), 4, atol=0.3)
 
 
-def test_every_format_gives_the_same_readings_training_rows_and_session(tmp_path):
+def test_a_table_and_an_edf_file_give_the_same_readings_training_rows_and_session(tmp_path):
     results = []
-    for kind, write in WRITERS.items():
+    for kind in ("csv", "edf"):  # tests/sensor shows that all formats give one recording
         (folder := tmp_path / kind).mkdir()
-        path = write(folder, breathing())
+        path = WRITERS[kind](folder, breathing())
         rows = [row | {"file": "", "person": ""} for row in csv_rows(path)]
         examples = load_examples(DataRequest([folder], task="arousal"), print)
         CliRunner().invoke(main, ["sessions", "import", str(path), "--data-dir", str(folder / "data")])

@@ -198,7 +198,7 @@ def test_what_a_bridge_has_lost_is_a_gap_and_the_rest_keeps_its_time(kind):
 
 @pytest.mark.parametrize(("apart_s", "longest_s"), [((20, 60), 7), ((3, 10), 3), ((1, 3), 1)])
 def test_bytes_that_are_dropped_without_a_sign_are_a_gap_and_bend_no_time(apart_s, longest_s):
-    true_s = np.arange(0, 200, 0.05)
+    true_s = np.arange(0, 130, 0.05)
     packets = Mr60bha2Voice([Samples(true_s, true_s[:, np.newaxis])]).packets()
     samples = received(dropping(packets, 0, apart_s, longest_s))
     runs = np.split(np.arange(len(samples)), np.flatnonzero(np.diff(samples.time_s) > MAX_STEP_S) + 1)

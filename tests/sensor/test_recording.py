@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from breathwise import InputError
-from breathwise.sensor.recording import read_recordings
+from breathwise.sensor.recording import read_recordings, table
 from breathwise.sensor.samples import LabelSpan, Samples
 
 BIOPAC = "session.acq\n100 msec/sample\n2 channels\nPPG, finger\nVolts\nRSP, belt\nVolts\n"
@@ -13,7 +13,7 @@ VERNIER = '"Run 1:Time(s)","Run 1:Force(N)","Run 1:Respiration Rate(bpm)"'
 N_ROWS = 3000
 TIME_S = np.arange(N_ROWS) / 10
 VALUES = np.round(np.sin(TIME_S), 3)
-START = datetime(2027, 1, 9, 23, 58, tzinfo=UTC)  # the recordings run through midnight
+START = datetime(2027, 1, 9, 23, 59, 40, tzinfo=UTC)  # the recordings run through midnight
 
 
 @pytest.fixture
@@ -77,10 +77,11 @@ def moment(time_s):
         (VERNIER + ",Run 2:Time(s),Run 2:Force(N)", lambda t, v: f"{t / 2},7,,{t},{v}", {"columns": ["5"]}),
     ],
 )
-def test_times_and_columns_as_people_save_them(save, header, row, options):
-    samples = samples_of(save(header, row), **options)
-    np.testing.assert_allclose(samples.time_s, TIME_S, atol=1e-5)
-    np.testing.assert_array_equal(samples.values, VALUES[:, np.newaxis])
+def test_times_and_columns_as_people_save_them(save, monkeypatch, header, row, options):
+    monkeypatch.setattr(table, "BLOCK_ROWS", 205)
+    samples = samples_of(save(header, row, 300), **options)
+    np.testing.assert_allclose(samples.time_s, TIME_S[:300], atol=1e-5)
+    np.testing.assert_array_equal(samples.values, VALUES[:300, np.newaxis])
 
 
 @pytest.mark.parametrize(
@@ -202,9 +203,10 @@ def test_the_id_follows_the_samples_and_the_start_needs_a_time_zone(save):
     assert (plain.started_at, dated.started_at, naive.started_at) == (None, START, None)
 
 
-def test_a_long_table_takes_no_more_memory_than_a_short_one(tmp_path):
+def test_a_long_table_takes_no_more_memory_than_a_short_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(table, "BLOCK_ROWS", 500)
     peaks = []
-    for n_rows in (8000, 24_000):
+    for n_rows in (2000, 6000):
         (path := tmp_path / "long.csv").write_text(
             "time_s,value\n" + "".join(f"{k / 10},1\n" for k in range(n_rows))
         )

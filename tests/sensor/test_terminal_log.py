@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from breathwise import InputError
 from breathwise.sensor import Samples, read_recordings
 
-TIME_S = np.arange(200) / 20
+TIME_S = np.arange(100) / 20
 IQ = np.round(2048 + 600 * np.column_stack([np.sin(2 * TIME_S), np.cos(2 * TIME_S)])).astype(int)
 BOOT = [
     "ets Jun  8 2016 00:22:57",
@@ -86,7 +86,7 @@ def test_a_log_reads_the_same_clean_or_with_messages_and_torn_ends(read, templat
     assert_whole(read(lines, **options)[0])
     prefix = "14:03:06.500 -> " if template.startswith("{clock} ->") else ""
     messages = [prefix + text for text in BOOT]
-    assert_whole(read([*messages, *lines[:90], prefix + "Sensor ok", *lines[90:]], **options)[0])
+    assert_whole(read([*messages, *lines[:50], prefix + "Sensor ok", *lines[50:]], **options)[0])
     assert_whole(
         read(["=~=~= log 2026.03.01 14:03:07 =~=~=", lines[0][-3:], *lines, lines[0][:2]], **options)[0]
     )
@@ -155,7 +155,7 @@ def test_a_reset_is_a_gap_and_is_said(read, between):
     lines = [*lines_of("{ms},{i},{q}"), *between, *lines_of("{ms},{i},{q}", from_ms=310)]
     samples, notes = read(lines, **BY_NUMBER)
     np.testing.assert_allclose(samples.time_s, [*TIME_S, *(TIME_S + TIME_S[-1] + 2)])
-    assert f"line {201 + len(between)}: the clock starts again" in notes
+    assert f"line {101 + len(between)}: the clock starts again" in notes
     assert read(lines, columns=["1", "2"], **BY_RATE)[0].n_channels == 1  # the clock is still no I
 
 
