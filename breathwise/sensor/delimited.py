@@ -67,8 +67,11 @@ class Delimited:
 
     def is_double_spaced(self) -> bool:
         """Whether an empty row follows every row, as some programs write on Windows."""
-        is_filled = [any(cells) for _, cells in islice(self.all_rows(), HEAD_LINES)]
-        return not any(row and next_row for row, next_row in pairwise(is_filled))
+        # In a single column, a cell that is there but empty is a missing value.
+        head = [cells for _, cells in islice(self.all_rows(), HEAD_LINES)]
+        is_row = [bool(cells) if self.n_columns == 1 else any(cells) for cells in head]
+        are_apart = not any(row and next_row for row, next_row in pairwise(is_row))
+        return are_apart and 3 * sum(is_row) > len(is_row)
 
     def fit(self, row: Row) -> Row:
         """The row with exactly `n_columns` cells."""

@@ -214,6 +214,15 @@ def test_empty_cells_and_rows_of_a_physio_file_keep_their_time(tmp_path, columns
     np.testing.assert_allclose(samples.time_s * RATE_HZ, samples.values[:, 0])
 
 
+@pytest.mark.parametrize(
+    ("text", "first_s"), [("\n" * 600 + "1\n2\n", [24, 24.04]), ('1\n""\n' * 9, [0, 0.08])]
+)
+def test_many_empty_rows_are_not_taken_for_double_spacing(tmp_path, text, first_s):
+    (tmp_path / "physio.json").write_text(json.dumps({"SamplingFrequency": RATE_HZ, "Columns": ["resp"]}))
+    (tmp_path / "sub-01_physio.tsv").write_text(text)
+    assert read(tmp_path / "sub-01_physio.tsv")[1].time_s[:2].tolist() == first_s
+
+
 def test_bids_instants_and_physio_events_label_nothing_and_are_said(tmp_path):
     path = write_bids(tmp_path, VALUES, [(20, 0, "beep"), (90, 0, "flash")])
     (tmp_path / "sub-01_task-rest_physioevents.tsv.gz").write_bytes(gzip.compress(b"5\tcough\n"))

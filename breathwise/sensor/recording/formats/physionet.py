@@ -106,12 +106,14 @@ def _plain_record(header_path: Path, n_frames: int | None = None) -> Iterator[st
 
 def _copy_header(header_path: Path, folder: Path, n_frames: int | None) -> set[str]:
     """Copy a header and link its signal files. Returns the names of those files, or of its segments."""
-    lines = (line.strip() for line in header_path.read_text("latin-1").splitlines())
-    record_line, *parts = (line for line in lines if line and not line.startswith("#"))
+    lines = (line.strip() for line in header_path.read_text("ascii", errors="ignore").splitlines())
+    if not (described := [line for line in lines if line and not line.startswith("#")]):
+        raise InputError(f"{header_path} describes no record; export it again")
+    record_line, *parts = described
     fields = record_line.split()[:4]  # the name, the number of signals, the rate and the length
     if n_frames:
         fields[2:] = [fields[2] if fields[2:] else str(DEFAULT_FRAME_HZ), str(n_frames)]
-    (folder / header_path.name).write_text("\n".join([" ".join(fields), *parts]), "latin-1")
+    (folder / header_path.name).write_text("\n".join([" ".join(fields), *parts]), "ascii")
     names = {Path(line.split()[0]).name for line in parts}
     for name in names:
         if header_path.with_name(name).is_file() and not (folder / name).exists():
@@ -123,6 +125,8 @@ def _count_frames(header: wfdb.Record, channel: int, signal_file: Path) -> int:
     """How many frames the channel's file holds, whatever the header says."""
     n_stated: int = header.sig_len or 0
     if header.fmt[channel] not in BYTES_BY_FORMAT:  # it is compressed
+        if not n_stated:
+            raise InputError(f"{signal_file} is compressed, so its header must state its length; add that")
         return n_stated
     sharing = [index for index, name in enumerate(header.file_name) if name == signal_file.name]
     frame_bytes = BYTES_BY_FORMAT[header.fmt[channel]] * sum(header.samps_per_frame[k] or 1 for k in sharing)
