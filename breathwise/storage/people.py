@@ -6,10 +6,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from breathwise.features.baseline import Baseline
+from breathwise.errors import InputError
+from breathwise.features.baseline import BASELINE_FORMAT, Baseline
 from breathwise.storage.database import person_id
 from breathwise.storage.folder import DataFolder
 from breathwise.storage.tables import PEOPLE
+
+# Such a baseline is not damaged, and is left for the release that wrote it.
+LATER_FORMATS = range(BASELINE_FORMAT + 1, 100)
 
 
 class Met(NamedTuple):
@@ -39,8 +43,11 @@ class People:
         mishap = None
         for row_id, name, stored in rows:
             try:
-                return Met(name, stored and Baseline.from_stored(json.loads(stored), self._database.path))
-            except (ValueError, TypeError):
+                values = dict(json.loads(stored)) if stored else None
+                return Met(name, Baseline.from_stored(values, self._database.path) if values else None)
+            except (ValueError, TypeError) as error:
+                if isinstance(error, InputError) and values and values.get("format") in LATER_FORMATS:
+                    raise
                 mishap = f"The stored baseline of {person} was damaged, so a new one is learnt."
                 with suppress(OSError):
                     self._database.discard_garbled(PEOPLE, [row_id])

@@ -131,6 +131,9 @@ def test_a_garbled_baseline_is_named_and_learnt_anew(folder):
     folder.database.change('UPDATE people SET baseline = \'{"format": 1, "dep\'')
     assert "was damaged" in People(folder).meet("ada").mishap
     assert People(folder).meet("ada") == ("ada", None, None)
+    folder.database.change("UPDATE people SET baseline = '{\"format\": 9}'")
+    with pytest.raises(InputError, match="upgrade Breathwise"):
+        People(folder).meet("ada")
 
 
 def test_a_newer_format_is_refused_and_left_alone(folder):
