@@ -100,6 +100,8 @@ def delete_person(data_dir: Path | None, person: str, yes: bool) -> None:
     _name_passed_over(done.passed_over, "whose it is")
     click.echo(f"Deleted {what}. {LEFT_ALONE}")
     click.echo(RENEWED_AT_BROKER if done.had_daemon else STILL_AT_BROKER)
+    if done.has_entity_left:
+        click.echo("If you use Home Assistant, delete their resting rate's entity there.")
 
 
 def _name_passed_over(paths: list[Path], unknown: str) -> None:

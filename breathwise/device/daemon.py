@@ -65,6 +65,7 @@ def _take_folder(folder: DataFolder, stack: ExitStack) -> None:
         migrate(folder)
     # A disk that is full or failing must not keep the daemon from measuring. Its parts report that.
     with suppress(OSError):
+        folder.database.check_log()
         folder.database.check()
 
 

@@ -26,6 +26,7 @@ from breathwise.storage import rescue
 from breathwise.storage.tables import (
     APPLICATION_ID,
     DATABASE_FORMAT,
+    PAGE_BYTES,
     TABLES,
     StoredTable,
     blank_database,
@@ -36,7 +37,7 @@ log = logging.getLogger(__name__)
 
 BUSY_TIMEOUT_S = 10.0
 CHECK_PERIOD_S = 24 * 3600
-# SQLite drops the rest of a damaged write-ahead log without a word, so the log is kept this short.
+# SQLite drops all that follows damage in a write-ahead log, so the log is kept this short.
 CHECKPOINT_PERIOD_S = 600
 NOBODY_ID = ""
 # Any other number in that place is damage, and no later release's format.
@@ -122,9 +123,24 @@ class Database:
             schema = _schema_of(blank)
         self.read(require_whole)
 
-    def checkpoint(self) -> None:
-        """Copy the write-ahead log into the file."""
-        self._run(lambda connection: connection.execute("PRAGMA wal_checkpoint").fetchall(), beginning="")
+    def check_log(self) -> None:
+        """Notice if SQLite drops the end of a write-ahead log that a crash has left, which it does silently.
+
+        Call it before this process has any connection, since closing the index here would drop their locks.
+        """
+        n_written = rescue.pages_awaiting_checkpoint(self.path)
+        if n_written and (n_lost := n_written - self.checkpoint()) > 0:
+            what = "up to ten minutes of history, undelivered readings and settings"
+            sentence = (
+                f"The database's log had lost its last {n_lost * PAGE_BYTES / 1000:,.0f} kB. Lost: {what}."
+            )
+            self.write(lambda connection: note_loss(connection, sentence))
+
+    def checkpoint(self) -> int:
+        """Copy the write-ahead log into the file, and return the number of pages that it holds."""
+        return int(
+            self._run(lambda connection: connection.execute("PRAGMA wal_checkpoint").fetchone()[1], "")
+        )
 
     def losses(self, since_unix_s: float) -> list[str]:
         """A sentence for each time that damage was found, with its date."""
@@ -161,7 +177,7 @@ class Database:
             finally:
                 is_blocked, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
             if is_blocked:
-                raise DatabaseUnavailable(None, "another program keeps reading it", str(self.path))
+                raise DatabaseUnavailable(errno.EIO, "another program keeps reading it", str(self.path))
 
         self._run(rewrite, beginning="")
 
@@ -180,9 +196,11 @@ class Database:
                 self._mend(inode)
                 return self._attempt(work, beginning)
         except _Damage as error:
-            raise DatabaseUnavailable(None, "the disk keeps damaging the file", str(self.path)) from error
+            raise DatabaseUnavailable(
+                errno.EIO, "the disk keeps damaging the file", str(self.path)
+            ) from error
         except sqlite3.OperationalError as error:
-            number = errno.ENOSPC if error.sqlite_errorcode == sqlite3.SQLITE_FULL else None
+            number = errno.ENOSPC if error.sqlite_errorcode == sqlite3.SQLITE_FULL else errno.EIO
             raise DatabaseUnavailable(number, str(error), str(self.path)) from error
 
     def _attempt(self, work: Callable[[sqlite3.Connection], Outcome], beginning: str) -> Outcome:
@@ -240,7 +258,7 @@ class Database:
                 # Each use would otherwise fill the disk anew with half a copy.
                 if shutil.disk_usage(self.path.parent).free < 2 * status.st_size:
                     raise DatabaseUnavailable(
-                        None, "it is damaged, and mending it needs more room", str(self.path)
+                        errno.EIO, "it is damaged, and mending it needs more room", str(self.path)
                     )
                 with self._replacement() as connection:
                     note_loss(connection, rescue.rescue(self.path, self.damaged_path, connection))

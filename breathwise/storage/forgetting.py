@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from breathwise.errors import InputError
 from breathwise.files import delete_path
-from breathwise.messages.names import is_same_person, person_key
+from breathwise.messages.names import is_same_person, person_entity_key, person_key
 from breathwise.models import load_model
 from breathwise.sensor.session import SessionFile, delete_session, open_session
 from breathwise.sensor.session.coverage import seconds_of
@@ -44,6 +44,8 @@ class Forgotten:
     n_readings: int = 0
     passed_over: list[Path] = field(default_factory=list)
     """Sessions that are too damaged to tell whether they were meant."""
+    has_entity_left: bool = False
+    """Whether Home Assistant has an entity of the person, which the daemon can no longer have removed."""
     had_daemon: bool = False
     """Whether a daemon ran, and so has renewed its retained messages."""
 
@@ -79,6 +81,11 @@ def forget_person(folder: DataFolder, person: str) -> Forgotten:
         library.delete(paths)
         folder.database.write(lambda connection: _delete_rows(connection, [None], claimed))
         _delete_models(folder, state, person)
+        if not is_claimed(folder.root) and person_entity_key(person) in state.announced_components:
+            # The key spells their name. A running daemon has the entity removed before it drops the key.
+            del state.announced_components[person_entity_key(person)]
+            state.save(folder)
+            forgotten.has_entity_left = True
         # This comes last, so that a deletion that fails midway can be asked for again.
         folder.database.forget(forgotten_id)
     return forgotten

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import struct
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from functools import partial
@@ -15,6 +16,9 @@ from breathwise.storage.tables import PAGE_BYTES, TABLES, blank_database
 MAX_ID = 2**40
 # Where SQLite's header has the number of pages. Zero makes it go by the file's size.
 PAGE_COUNT_FIELD = slice(28, 32)
+# The log's length in pages, its salt and the pages already copied; see https://www.sqlite.org/walformat.html.
+LOG_INDEX = struct.Struct("=16xI12x8s56xI")
+LOG_SALT_FIELD = slice(16, 24)
 
 
 class ReadableRows:
@@ -88,6 +92,19 @@ class ReadableRows:
         except sqlite3.DatabaseError:
             return False
         return True
+
+
+def pages_awaiting_checkpoint(path: Path) -> int:
+    """The length of a database's write-ahead log as its index has it, or 0 if all of it is in the file."""
+    try:
+        with Path(f"{path}-shm").open("rb") as index:
+            n_written, salt, n_copied = LOG_INDEX.unpack(index.read(LOG_INDEX.size))
+        with Path(f"{path}-wal").open("rb") as log:
+            log_salt = log.read(LOG_SALT_FIELD.stop)[LOG_SALT_FIELD]
+    except (FileNotFoundError, struct.error):
+        return 0
+    # After a power cut, the index may be that of an earlier log.
+    return int(n_written) if n_written > n_copied and salt.startswith(log_salt) else 0
 
 
 def open_damaged(path: Path) -> sqlite3.Connection:

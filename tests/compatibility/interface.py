@@ -32,7 +32,8 @@ def fixed_signal_features():
     time_s = np.arange(0, 151, 0.05)
     phase = 2 * np.pi * time_s / 4 + 1.2 * np.sin(2 * np.pi * time_s / 30)
     chest = (1 + 0.2 * np.sin(2 * np.pi * time_s / 20)) * np.sin(phase + 0.3 * np.sin(phase))
-    pipeline = Pipeline(FeatureSettings(), Baseline(rate_mean_bpm=12, rate_sd_bpm=1, depth=1.5))
+    stored = {"format": 1, "rate_mean_bpm": 12, "rate_sd_bpm": 1, "depth": 1.5}
+    pipeline = Pipeline(FeatureSettings(), Baseline.from_stored(stored, "the test"))
     return pipeline.push(Samples(time_s, chest[:, np.newaxis]))[-1].features
 
 

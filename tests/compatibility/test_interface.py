@@ -119,4 +119,6 @@ def assert_covers(now, before, place):
 def test_released_features_keep_their_meaning(expected):
     current = interface.fixed_signal_features()
     for name, value in expected["features"].items():
-        assert current[name] == pytest.approx(value, rel=0.04, abs=0.01), name
+        # The baseline of that one is being learnt meanwhile, at a pace which is no promise.
+        tolerance = 0.1 if name == "unevenness_rel" else 0.04
+        assert current[name] == pytest.approx(value, rel=tolerance, abs=0.01), name

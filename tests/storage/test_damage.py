@@ -101,6 +101,36 @@ def test_rows_that_a_kill_left_in_the_log_outlast_the_loss_of_the_file(folder):
     assert DeviceState.load(killed).person == "Ada"
 
 
+@pytest.mark.parametrize("harm", ["none", "emptied", "cut", "garbled"])
+def test_damage_to_the_log_that_a_kill_left_is_named(folder, harm):
+    DeviceState().save(folder)
+    with closing(DatabaseKeeper(folder.database, 0)) as keeper:
+        keeper.tend(0)
+        for person in ("Ada", "Bo"):
+            DeviceState(person=person).save(folder)
+        killed = after_a_kill(folder)
+    log_path = killed.root / "breathwise.db-wal"
+    if harm == "garbled":
+        overwrite(log_path, log_path.stat().st_size - 100, b"garbled")
+    elif harm != "none":
+        os.truncate(log_path, 0 if harm == "emptied" else log_path.stat().st_size - 100)
+    killed.database.check_log()
+    assert DeviceState.load(killed).person == {"none": "Bo", "emptied": None}.get(harm, "Ada")
+    assert len(killed.database.losses(0)) == (harm != "none")
+
+
+def test_a_daemon_measures_while_its_database_cannot_even_be_mended(folder):
+    DeviceState().save(folder)
+    overwrite(folder.database.path, 0)
+    with full_disk():
+        rig = Rig(folder.root, person="Ada", models=["starter"])
+        rig.play(70)
+        assert not rig.command("history")["ok"] and not rig.command("undo")["ok"]
+    assert rig.heard("reading")[-1]["rate_bpm"] and "could not be read" in rig.health["notices"][0]["text"]
+    rig.play(70)
+    assert "is rebuilt" in rig.health["problems"]["damage"] and "history" not in rig.health["problems"]
+
+
 def test_a_daemon_carries_on_when_another_program_has_mended_its_database(folder):
     rig = Rig(folder.root, person="Ada")
     add_history(folder, 100)

@@ -87,6 +87,7 @@ def test_a_deleted_person_leaves_no_trace_under_any_spelling(tmp_path, is_runnin
         rig.loop.close()
         said = run("forget", "--person", OTHER_SPELLING, "--yes", "--data-dir", tmp_path)
     assert "Deleted 3 session(s)" in said and ("the broker still holds" in said) != is_running
+    assert ("delete their resting rate's entity" in said) != is_running
     assert files_holding(tmp_path, *TRACES) == []
     unnamed, *others = rig.sessions()
     assert {session.person for session in others} == {"bob"} and remembered_s(rig.folder, "bob")

@@ -56,7 +56,7 @@ class FaultRun:
         self._received = {}
         self._n_arrivals = self._n_missing = self._n_counted = self._n_ordered = 0
         self._excused_tasks = set()
-        self._cut_paths = []
+        self._is_database_cut, self._damage = False, None
 
     def run(self, episodes):
         with self._site as site:
@@ -170,10 +170,12 @@ class FaultRun:
         counts["delivered"] = counts["produced"] - n_missing
         counts["lost and counted"] += min(n_lost, n_noted)
         if n_lost > n_noted:
-            cut = " and ".join(sorted(set(self._cut_paths)))
-            cause = f"a cut in {cut}" if cut else "a restart on a full disk"
+            cause = "a restart on a full disk"
+            if self._is_database_cut:
+                is_said = self._newest("health")["problems"].get("damage") not in (None, self._damage)
+                cause = f"a cut in the database, {'which health named' if is_said else 'unnamed'}"
             counts[f"lost uncounted, after {cause}"] += n_lost - n_noted
-        self._cut_paths = []
+        self._is_database_cut, self._damage = False, self._newest("health")["problems"].get("damage")
         counts["counted beyond the loss"] += max(n_noted - n_lost, 0)
 
     def _take_arrivals(self):
@@ -205,8 +207,7 @@ class FaultRun:
         """A label is in one file, and nothing can keep it if that very file is cut."""
         is_at_top = path.parent == self._site.data.root
         self._account.truncated[path.name if is_at_top else f"{path.parent.name}/*{path.suffix}"] += 1
-        if path.name.startswith("breathwise.db"):
-            self._cut_paths.append(path.name)
+        self._is_database_cut |= path.name in ("breathwise.db", "breathwise.db-wal")
         if path.suffix == ".sqlite":
             self._excused_tasks |= _labelled_tasks(path)
 
