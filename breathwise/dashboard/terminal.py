@@ -77,7 +77,7 @@ def describe_prediction(task: str, prediction: TaskPrediction) -> str:
 
 def _own_answer(prediction: TaskPrediction) -> str:
     if prediction.label is None:
-        return f"unknown, {prediction.reason or 'no reason given'}"
+        return f"unknown, {(prediction.reason or 'no reason given').replace('_', ' ')}"
     confidence = "" if prediction.confidence is None else f" {prediction.confidence:.0%}"
     decider = "the assistant" if prediction.decided_by == "assistant" else f"rule: {prediction.rule}"
     return f"{prediction.label}{confidence} by {decider}"

@@ -135,3 +135,25 @@ def test_a_card_holds_only_what_was_measured_on_its_person(page, device):
     expect(ben).to_contain_text("Not measured on this person")
     expect(ben).to_contain_text(TRAINING_ADVICE)
     expect(ben.locator(".score")).to_have_count(0)
+
+
+@pytest.mark.parametrize(("speed", "lump_s"), [(1, 1), (10, 0.1)])
+def test_the_pacer_is_steady_although_reports_come_unevenly_and_samples_in_lumps(page, served, speed, lump_s):
+    page.goto(served[1].url)
+    speeds = page.evaluate(
+        """async ([speed, lumpS]) => {
+            const { SignalClock } = await import("./static/js/now/playback.js");
+            const clock = new SignalClock((await import("./static/js/guide/pacer.js")).STEADY);
+            const heads = [];
+            for (let frame = 0, next = 0; frame < 1000; frame++) {
+                if (frame === next) {
+                    clock.tell(lumpS * Math.floor((speed * frame) / 50 / lumpS), frame / 50);
+                    next += 50 + ((frame * 7) % 23);
+                }
+                heads.push(clock.advance(frame / 50));
+            }
+            return heads.slice(250).map((head, index) => 50 * (head - heads[249 + index]));
+        }""",
+        [speed, lump_s],
+    )
+    assert speeds == pytest.approx([speed] * 750, rel=0.1)

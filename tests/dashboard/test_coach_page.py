@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.chain import A_LINE, NO_RATE, Chain, Obedience, click
+from tests.dashboard.chain import A_LINE, Chain, Obedience, click
 from tests.support.processes import Background
 from tests.support.subscriber import Subscriber
 from tests.support.waiting import PATIENCE_S
@@ -63,7 +63,6 @@ def test_the_check_and_an_exercise_run_to_their_results_and_a_reload_loses_nothi
     assert command.process.wait(PATIENCE_S) == 0
     result = json.loads(command.output.splitlines()[-1])
     assert result["rate_bpm"] == pytest.approx(7, abs=0.5)
-    result = {key: NO_RATE if value is None else value for key, value in result.items()}
     shown = [
         "{followed:.0%}",
         "{rate_bpm:.1f}",

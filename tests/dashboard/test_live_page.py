@@ -213,24 +213,3 @@ def test_signing_in_keeps_the_address(page, broker, subscriber, start, tmp_path)
     page.get_by_label("token").fill(TOKEN)
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("desk & bed")
-
-
-def test_playback_is_steady_although_messages_are_not(page, broker, start):
-    page.goto(start(Dashboard(broker)).url)
-    for speed in (1, 10):
-        speeds = page.evaluate(
-            """async (speed) => {
-                const clock = new (await import("./static/js/now/playback.js")).SignalClock(0.7, 0);
-                const heads = [];
-                for (let frame = 0, next = 0; frame < 1000; frame++) {
-                    if (frame === next) {
-                        clock.tell((speed * frame) / 50, frame / 50);
-                        next += 20 + ((frame * 7) % 11);
-                    }
-                    heads.push(clock.advance(frame / 50));
-                }
-                return heads.slice(250).map((head, index) => 50 * (head - heads[249 + index]));
-            }""",
-            speed,
-        )
-        assert speeds == pytest.approx([speed] * 750, rel=0.1)

@@ -38,7 +38,7 @@ def test_a_newcomer_gets_a_model_of_their_own_on_the_page_alone_and_each_step_is
     click(page, "Measure me")
     card = page.get_by_role("region", name="Ada")
     expect(card).to_contain_text(re.compile(f"Not measured on this person.*None.*{TRAINING_ADVICE}"))
-    chain.sitter.stay(180)
+    chain.sitter.stay(200)
     follow(page, "Now")
     click(page, "Take the last 2 minutes as rest")
     marked = wait_until(chain.marked_baselines)

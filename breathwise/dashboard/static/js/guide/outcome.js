@@ -4,7 +4,7 @@ import { link } from "../address.js";
 import { changeRow } from "../changes.js";
 import { byId, html, setText, update } from "../dom.js";
 import { say } from "../sending.js";
-import { UNKNOWN, decimals, percent, sentence } from "../words.js";
+import { decimals, percent, sentence } from "../words.js";
 
 // `navigator.clipboard` is missing from a page that comes over plain HTTP.
 byId("report-copy").addEventListener("click", () => {
@@ -26,12 +26,13 @@ export function showOutcome({ health }, { kind, phase, exercise, set_up, change 
 
 function figures({ followed, pace_bpm, rate_bpm, rate_before_bpm, rate_after_bpm, level_before, level_after }) {
   const figure = (name, value, note) => html("div", {}, html("dt", {}, name), html("dd", { class: "value" }, value), html("dd", { class: "quiet" }, note));
-  const beforeAndAfter = (before, after, digits) => `${decimals(before, digits)} → ${decimals(after, digits)}`;
+  const comparison = (name, before, after, digits) =>
+    before !== null && after !== null && figure(name, `${decimals(before, digits)} → ${decimals(after, digits)}`, "before and after");
   return [
-    figure("Followed", followed === null ? UNKNOWN : percent(followed), "of the paced time"),
-    figure("Rate while paced", decimals(rate_bpm, 1), `the pace was ${pace_bpm}`),
-    figure("Rate", beforeAndAfter(rate_before_bpm, rate_after_bpm, 1), "before and after"),
-    figure("Level", beforeAndAfter(level_before, level_after, 0), "before and after"),
+    followed !== null && figure("Followed", percent(followed), "of the paced time"),
+    rate_bpm !== null && figure("Rate while paced", decimals(rate_bpm, 1), `the pace was ${pace_bpm}`),
+    comparison("Rate", rate_before_bpm, rate_after_bpm, 1),
+    comparison("Level", level_before, level_after, 0),
   ];
 }
 

@@ -8,11 +8,12 @@ import { decimals } from "../words.js";
 
 const PAST_S = 24;
 const AHEAD_S = 8;
+// Someone breathes by this clock, so it goes on through a late report and corrects itself gently.
+export const STEADY = { delayS: 0, catchUpS: 8, maxLeadS: Infinity };
 
 const toY = scale(0, 1, 94, 6);
 const ownBreath = new Playback();
-// The pace goes on through a late report, as the person following it would.
-const clock = new SignalClock(0, Infinity);
+const clock = new SignalClock(STEADY);
 let newest = null;
 // The paced reports that are still in the picture, oldest first.
 let paced = [];

@@ -4,6 +4,8 @@ const USUAL_INTERVAL_S = 0.5;
 // How far behind the newest sample to play, so that a late message does not stop the picture.
 const DELAY_S = 0.7;
 const CATCH_UP_S = 0.8;
+// Samples come in lumps of up to this length, which must not be taken for a change of speed.
+const LUMP_S = 1.5;
 const SPEED_MEMORY_S = 4;
 const STALL_S = 2.5;
 // Each message is filtered and scaled afresh, so one fades into the next.
@@ -17,15 +19,14 @@ export const clockS = () => performance.now() / 1000;
 
 // Follows the device's signal time. That may run faster than the wall clock, as in the demo, so its speed is measured.
 export class SignalClock {
-  #delayS;
-  #maxLeadS;
+  #manner;
   #arrivals = [];
   #readAtS = 0;
   #headS = 0;
 
-  // It aims to be `delayS` behind the reports, and gets no further than `maxLeadS` past the newest.
-  constructor(delayS, maxLeadS) {
-    [this.#delayS, this.#maxLeadS] = [delayS, maxLeadS];
+  // It aims to be `delayS` behind the reports within `catchUpS`, and gets no further than `maxLeadS` past the newest.
+  constructor(manner) {
+    this.#manner = manner;
   }
 
   // Returns whether this continues the reports so far. An earlier time, or one after a stall, starts afresh.
@@ -33,7 +34,7 @@ export class SignalClock {
     const continues = this.ageS(nowS) < STALL_S && timeS > this.#arrivals.at(-1).timeS;
     const recent = continues ? this.#arrivals.filter(({ atS }) => atS > nowS - SPEED_MEMORY_S) : [];
     this.#arrivals = [...recent, { atS: nowS, timeS }];
-    if (!continues) [this.#headS, this.#readAtS] = [timeS - this.#delayS, nowS];
+    if (!continues) [this.#headS, this.#readAtS] = [timeS - this.#manner.delayS, nowS];
     return continues;
   }
 
@@ -42,23 +43,29 @@ export class SignalClock {
     return this.#arrivals.length ? nowS - this.#arrivals.at(-1).atS : Infinity;
   }
 
-  // The signal time to show now. It never runs backwards.
+  // The signal time to show now. It runs smoothly forwards, and jumps only if it has lost the reports' time.
   advance(nowS) {
-    const [first, last] = [this.#arrivals[0], this.#arrivals.at(-1)];
-    const speed = first === last ? 1 : (last.timeS - first.timeS) / Math.max(last.atS - first.atS, USUAL_INTERVAL_S);
-    const elapsedS = nowS - this.#readAtS;
+    const { delayS, catchUpS, maxLeadS } = this.#manner;
+    const [last, speed, elapsedS] = [this.#arrivals.at(-1), this.#speed(), nowS - this.#readAtS];
     const coastedS = this.#headS + speed * elapsedS;
-    const targetS = last.timeS + speed * (nowS - last.atS - this.#delayS);
-    const correctedS = coastedS + (targetS - coastedS) * Math.min(1, elapsedS / CATCH_UP_S);
+    const targetS = last.timeS + speed * (nowS - last.atS - delayS);
+    const correctedS = coastedS + (targetS - coastedS) * Math.min(1, elapsedS / catchUpS);
+    const isLost = Math.abs(targetS - coastedS) > speed * LUMP_S;
     this.#readAtS = nowS;
-    this.#headS = Math.min(Math.max(correctedS, this.#headS), last.timeS + this.#maxLeadS);
+    this.#headS = Math.min(isLost ? targetS : Math.max(correctedS, this.#headS), last.timeS + maxLeadS);
     return this.#headS;
+  }
+
+  #speed() {
+    const [first, last] = [this.#arrivals[0], this.#arrivals.at(-1)];
+    const [signalS, wallS] = [last.timeS - first.timeS, last.atS - first.atS];
+    return Math.abs(signalS - wallS) < LUMP_S ? 1 : signalS / Math.max(wallS, USUAL_INTERVAL_S);
   }
 }
 
 // The live waveform.
 export class Playback {
-  #clock = new SignalClock(DELAY_S, 0);
+  #clock = new SignalClock({ delayS: DELAY_S, catchUpS: CATCH_UP_S, maxLeadS: 0 });
   #newest = null;
   #previous = null;
 

@@ -60,7 +60,7 @@ function disagreement(label, sureness) {
 function explanation({ label, reason, decided_by, rule_id, rule }, doing, conditions) {
   const decider = (text) => html("p", { class: "decider" }, text);
   if (label === null && doing) return html("p", {}, `${sentenceCase(reason ?? doing)}: this breathing says nothing of stress, so no state is given.`);
-  if (label === null) return html("p", {}, sentence(reason ?? "no reason was given"));
+  if (label === null) return html("p", {}, sentence(reason?.replaceAll("_", " ") ?? "no reason was given"));
   if (decided_by === "assistant") {
     return [decider("The assistant decided"), html("p", {}, "The rules were unsure, so no rule explains this answer.")];
   }

@@ -1,1 +1,0 @@
-from breathwise.dashboard.terminal import follow_readings as follow_readings
