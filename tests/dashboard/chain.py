@@ -184,7 +184,8 @@ def undo_newest(page):
     n_undone, newest = undone.count(), page.locator("#changes li:not(.undone)").first
     text = newest.get_by_role("button").get_attribute("aria-label").removeprefix("Undo ")
     double_click(newest, f"Undo {text}")
-    expect(page.locator("#answer")).to_contain_text(f"Undid {text}")
+    expect(page.locator("#answer")).not_to_contain_text("Waiting for the device")
+    assert f"Undid {text}" in page.locator("#answer").text_content()
     expect(undone).to_have_count(n_undone + 1)
 
 

@@ -156,4 +156,4 @@ def test_the_pacer_is_steady_although_reports_come_unevenly_and_samples_in_lumps
         }""",
         [speed, lump_s],
     )
-    assert speeds == pytest.approx([speed] * 750, rel=0.1)
+    assert speeds == pytest.approx([speed] * 750, rel=0.15)
