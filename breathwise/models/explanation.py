@@ -38,6 +38,8 @@ def _heading(model: Model) -> Iterator[str]:
     elif manifest.sessions:
         yield f"Trained on {_count(len(manifest.sessions), 'session')}."
     yield f"Features: {', '.join(feature.words for feature in manifest.features)}"
+    if manifest.activities:
+        yield f"It answers only while the person is {' or '.join(manifest.activities)}."
 
 
 def rule_lines(table: RuleTable, wording: Wording) -> Iterator[str]:

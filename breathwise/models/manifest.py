@@ -8,6 +8,7 @@ from breathwise.models.archive import Record
 from breathwise.models.assistant import AssistantSettings
 from breathwise.models.familiarity import Familiarity, unproven_confidence
 from breathwise.models.gate import Gate
+from breathwise.status import Activity
 
 MODEL_FORMAT = 2
 MAX_CLASSES = 255
@@ -96,8 +97,13 @@ class Manifest(Record):
     """What people were doing in the training windows. None if the model is older, or from a table."""
 
     def answers_during(self, activity: str | None) -> bool:
-        """Whether the model was trained on this activity. Where either is not known, it answers."""
-        return not activity or self.activities is None or activity in self.activities
+        """Whether the model gives labels in this activity. It does where the activity is not known."""
+        if not activity:
+            return True
+        if self.activities is None:
+            # A model that lists none is older than the recognition of sleep and of exercises.
+            return activity in (Activity.QUIET, Activity.TALKING)
+        return activity in self.activities
 
     @property
     def beats_guessing(self) -> bool:

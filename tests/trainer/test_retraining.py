@@ -109,6 +109,8 @@ def test_a_model_keeps_the_activities_that_it_learned_and_is_judged_as_a_device_
     result, _ = attempt(replace(slower(), activity=np.where(is_stressed, "talking", "quiet")), quiet)
     assert (quiet.manifest.activities, result.current_score) == (("quiet",), 0.5)
     assert any("talking in 100% of 'stressed'" in note for note in result.notes)
+    talking = replace(slower(), activity=np.full(len(is_stressed), "talking"))
+    assert "gives a state while the person is talking" in attempt(talking, quiet).result.summary
 
 
 def test_one_label_that_ran_for_hours_does_not_drown_the_others():

@@ -105,9 +105,8 @@ def load_unseen_examples(request: DataRequest, model: Model, progress: Progress)
     else:
         require_known(manifest.feature_names)
         windows = load_windows(request, progress)
-        examples = assemble(
-            windows, manifest.feature_names, request.per_span, manifest.activities or list(Activity)
-        )
+        activities = [each for each in Activity if manifest.answers_during(each)]
+        examples = assemble(windows, manifest.feature_names, request.per_span, activities)
     if seen := [source.name for source in examples.sources if knows_source(model, source)]:
         raise InputError(
             f"model {model.id} was trained on {', '.join(dict.fromkeys(seen))}, so its score there would "

@@ -132,10 +132,11 @@ def retrain_on(
     summary, comparison = _contest(teaching, examples, is_fair, current, recipe, progress)
     ruling = _rule(comparison, summary, census, result, current)
     winner = fit_model(examples, recipe, summary, progress) if ruling.outcome == "better" else None
+    reason = ruling.reason if winner is None else ruling.reason + _what_else_changes(winner, current)
     decided = {
         "outcome": ruling.outcome,
         "headline": ruling.headline,
-        "summary": f"{_scores(comparison, int(is_fair.sum()), current is not None)} {ruling.reason}",
+        "summary": f"{_scores(comparison, int(is_fair.sum()), current is not None)} {reason}",
         "advice": ruling.advice,
         "candidate": winner and winner.id,
         "candidate_score": comparison.candidate,
@@ -172,10 +173,7 @@ def _rule(
 ) -> _Ruling:
     """A current model may be worse than guessing, so beating it is not enough."""
     if comparison.is_clear_win and summary.beats_guessing:
-        reason = "Its lead is more than luck."
-        if so_far.person is None:
-            reason += " It is a general model, so it serves everyone who has none of their own."
-        return _Ruling("better", HEADLINES["better"], reason, KEEP_LABELLING)
+        return _Ruling("better", HEADLINES["better"], "Its lead is more than luck.", KEEP_LABELLING)
     if current is not None and comparison.current >= SUITABLE_SCORE:
         kind = "general" if current.manifest.person is None else "current"
         headline = f"The {kind} model already suits {so_far.person or 'these recordings'}"
@@ -192,6 +190,20 @@ def _rule(
         return _Ruling("not better", HEADLINES["not better"], reason, CHECK_LABELS)
     reason = "Its lead is small, and may be luck." if lead > 0 else "The new model is no better."
     return _Ruling("not better", HEADLINES["not better"], reason, KEEP_LABELLING)
+
+
+def _what_else_changes(winner: Model, current: Model | None) -> str:
+    """What a score does not show of taking up the winner, as sentences to append."""
+    words = ""
+    if winner.manifest.person is None:
+        words += " It is a general model, so it serves everyone who has none of their own."
+    for activity in winner.manifest.activities or ():
+        if current is not None and not current.manifest.answers_during(activity):
+            words += (
+                f" Unlike the current one it gives a state while the person is {activity}, "
+                "since such spans were labelled."
+            )
+    return words
 
 
 def _unit_to_hold_out(examples: Examples) -> Unit:
