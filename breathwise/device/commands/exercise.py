@@ -22,9 +22,9 @@ MIN_TOLERANCE_BPM = 1.0
 TOLERANCE_SHARE = 0.1
 # "Before" and "after" are each the median of the readings of this long.
 COMPARED_S = 30.0
-# Quiet breathing at a desk wanders by less than this in four of five spans as long as an exercise.
-CLEAR_RATE_CHANGE_BPM = 3.0
-CLEAR_LEVEL_CHANGE = 12
+# Three people at their desks wandered by less than this in about four of five spans as long as an exercise.
+CLEAR_RATE_CHANGE_BPM = 4.0
+CLEAR_LEVEL_CHANGE = 17
 
 
 def exercise_protocol(command: Breathe, settings: FeatureSettings) -> Protocol:
