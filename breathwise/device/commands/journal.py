@@ -3,6 +3,7 @@
 import logging
 import math
 from collections import defaultdict
+from contextlib import suppress
 from typing import TypeVar
 
 from breathwise.device.disk import Disk
@@ -28,7 +29,10 @@ class Journal(DevicePart):
         self._clock = clock
         self._disk = disk
         self._last_made_s = -math.inf
-        self._changes = read_changes(database)
+        self._changes: list[Change] = []
+        # A disk that cannot be read must not keep the daemon from measuring; each undo reads afresh.
+        with suppress(OSError):
+            self._changes = read_changes(database)
 
     def draft(self, person: str | None) -> Change:
         self._last_made_s = max(self._clock.unix_s(), math.nextafter(self._last_made_s, math.inf))
