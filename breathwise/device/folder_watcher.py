@@ -76,6 +76,7 @@ class FolderWatcher(DevicePart):
         self._forget_everywhere = forget
         self._has_trainer = all(map(find_spec, TRAINER_MODULES))
         self._trainer: subprocess.Popen[bytes] | None = None
+        self._first_boot_unix_s = clock.boot_unix_s()
         self._keeper = DatabaseKeeper(self._folder.database, clock.now_s())
         self._survey = Survey([], [], [], [], False)
         self._survey = self._take_survey()
@@ -168,7 +169,9 @@ class FolderWatcher(DevicePart):
             # First, so that a retraining which is seen to have ended has left all its notes.
             is_running = is_retraining(folder)
             people, notes, offers = People(folder).names(), retraining_notes(folder), offered_models(folder)
-            losses = folder.database.losses(self._clock.unix_s() - LOSS_SHOWN_S)
+            # Damage is often found at the start, when a Pi's clock may still be weeks behind.
+            unix_s = min(self._clock.unix_s(), self._first_boot_unix_s + self._clock.now_s())
+            losses = folder.database.losses(unix_s - LOSS_SHOWN_S)
             return Survey(people, notes, offers, losses, is_running)
         except OSError:
             return self._survey._replace(offers=[], is_retraining=False)

@@ -5,6 +5,7 @@ import random
 import re
 import shutil
 import sqlite3
+import time
 from contextlib import closing
 
 import pytest
@@ -123,10 +124,11 @@ def test_a_daemon_measures_while_its_database_cannot_even_be_mended(folder):
     DeviceState().save(folder)
     overwrite(folder.database.path, 0)
     with full_disk():
-        rig = Rig(folder.root, person="Ada", models=["starter"])
+        rig = Rig(folder.root, time.time(), person="Ada", models=["starter"])
         rig.play(70)
         assert not rig.command("history")["ok"] and not rig.command("undo")["ok"]
     assert rig.heard("reading")[-1]["rate_bpm"] and "could not be read" in rig.health["notices"][0]["text"]
+    rig.clock.booted_unix_s += 30 * 86_400
     rig.play(70)
     assert "is rebuilt" in rig.health["problems"]["damage"] and "history" not in rig.health["problems"]
 
