@@ -38,7 +38,7 @@ services:
       - |
         if [ -z "$$BREATHWISE_PORT" ]; then
           echo "No radar is named, so this breathing is SIMULATED. See the top of compose.yaml."
-          export BREATHWISE_PORT=/dev/shm/simulated-radar BREATHWISE_DEVICE_ID=simulated
+          export BREATHWISE_PORT="$$HOME/radar" BREATHWISE_DEVICE_ID=simulated
           export BREATHWISE_DATA_DIR="$$HOME/simulated"
           breathwise emulate --link "$$BREATHWISE_PORT" &
         fi

@@ -72,11 +72,13 @@ class Images:
 
     @contextmanager
     def running(self, container, command, data_dir, **variables):
+        # Under chroot, /dev/shm is the host's own.
+        variables["BREATHWISE_ALIVE_FILE"] = "/shm/breathwise-alive"
         flags = [flag for name, value in variables.items() for flag in ("--env", f"{name}={value}")]
         shared = data_dir.with_name("shm")
         shared.mkdir()
         shared.chmod(0o1777)
-        volumes = ("--volume", f"{data_dir}:/data", "--volume", f"{shared}:/dev/shm")
+        volumes = ("--volume", f"{data_dir}:/data", "--volume", f"{shared}:/shm")
         arguments = ("run", *ISOLATED, *volumes, *flags, container, "--", *command)
         with Background(*arguments, launcher=self.command, process_group=0) as process:
             try:
