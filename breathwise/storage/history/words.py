@@ -50,24 +50,14 @@ def duration(seconds: float) -> str:
 
 def summary_in_words(summary: HistorySummary) -> SummaryWords:
     total, trends = summary.total, summary.trends
-    if not total.measured_s:
-        who = "Nobody was" if total.person is None else f"{total.person} was not"
-        headline, *detail = (
-            f"{who} measured in this period.",
-            _gaps(total) or "The history holds nothing of it.",
-        )
-    else:
-        measured = f"{total.person or 'Breathing'} was measured for {duration(total.measured_s)}"
-        if total.rate_bpm is not None:
-            measured += f", at about {rounded(total.rate_bpm)} breaths a minute"
-        sentences = (
-            _verdict(total.person, trends.level),
-            f"{measured}.",
-            _activities(total),
-            *_longest_episodes(summary),
-            _recurrence(trends.hours),
-        )
-        headline, *detail = filter(None, sentences)
+    sentences = (
+        _verdict(total.person, trends.level),
+        _measured(total),
+        _activities(total) if total.measured_s else _gaps(total),
+        *_longest_episodes(summary),
+        _recurrence(trends.hours),
+    )
+    headline, *detail = filter(None, sentences)
     return SummaryWords(
         headline=headline,
         detail=" ".join(detail),
@@ -86,11 +76,19 @@ def _verdict(person: str | None, level: AgainstUsual) -> str | None:
     return f"{whose} was {how if abs(difference) >= NOTABLE_LEVEL else 'about as'} usual."
 
 
-def _gaps(total: HistoryRow) -> str | None:
+def _measured(total: HistoryRow) -> str:
+    if not total.measured_s:
+        who = "Nobody was" if total.person is None else f"{total.person} was not"
+        return f"{who} measured in this period."
+    rate = "" if total.rate_bpm is None else f", at about {rounded(total.rate_bpm)} breaths a minute"
+    return f"{total.person or 'Breathing'} was measured for {duration(total.measured_s)}{rate}."
+
+
+def _gaps(total: HistoryRow) -> str:
     seconds = {words: getattr(total, field) for field, words in GAP_WORDS.items()}
     longest = sorted((words for words in seconds if seconds[words] >= 0.5), key=lambda each: -seconds[each])
     parts = [f"{words} ({duration(seconds[words])})" for words in longest[:3]]
-    return f"The time went to: {_listed(parts)}." if parts else None
+    return f"The time went to: {_listed(parts)}." if parts else "The history holds nothing of it."
 
 
 def _activities(total: HistoryRow) -> str | None:
@@ -144,11 +142,10 @@ def _figures(summary: HistorySummary) -> list[SummaryFigure]:
             )
     # Resting rates are those of whole dates, and would pass for a short span's own.
     start, end = _bounds(total)
-    if end - start <= timedelta(hours=2):
-        return figures
-    figures.append(_rate_figure("Resting rate, by day", _resting(summary.resting_day)))
+    by = "the whole" if end - start <= timedelta(hours=2) else "by"
+    figures.append(_rate_figure(f"Resting rate, {by} day", _resting(summary.resting_day)))
     if not trends.sleeps and summary.resting_night.rate_bpm is not None:
-        figures.append(_rate_figure("Resting rate, by night", _resting(summary.resting_night)))
+        figures.append(_rate_figure(f"Resting rate, {by} night", _resting(summary.resting_night)))
     return figures
 
 
