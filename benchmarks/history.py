@@ -15,7 +15,7 @@ from statistics import median
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.common import cpu_seconds, data_folder, print_table
+from benchmarks.common import cpu_seconds, data_folder, print_table, resumable
 from breathwise.features.settings import FeatureSettings
 from breathwise.messages.history import AskHistory
 from breathwise.messages.part import utc_text
@@ -44,6 +44,7 @@ STEP_BACK = """async () => {
 }"""
 
 
+@resumable.cache
 def real_readings():
     model = load_model("starter")
     paths = [path for pattern in RECORDINGS for path in sorted(data_folder().glob(pattern))]

@@ -57,7 +57,8 @@ def test_a_first_month_has_a_usual_from_its_own_days_and_a_second_day_has_none(t
     assert figures(month)["Resting rate, by day"] == ("15.0", "usual so far 15.0, from 10 days")
     assert month.headline.startswith("Breathing was measured")
     second_day = device.ask(unnamed=True, since="2027-03-02", until="2027-03-03").words
-    assert figures(second_day)["Level"] == ("50", "no usual yet; that takes 3 days before this")
+    assert figures(second_day)["Level"] == ("50", "no usual yet")
+    assert "A usual takes 3 earlier days." in second_day.notes
 
 
 def test_a_model_that_knows_no_stress_gives_no_share_of_it(tmp_path):

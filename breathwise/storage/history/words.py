@@ -23,6 +23,7 @@ from breathwise.messages.history import (
 from breathwise.status import Activity
 
 UNKNOWN = "\N{EN DASH}"
+NO_USUAL = "no usual yet"
 # Smaller differences from the usual are within what the measurement can tell.
 NOTABLE_BPM = 0.5
 NOTABLE_LEVEL = 5
@@ -58,13 +59,9 @@ def summary_in_words(summary: HistorySummary) -> SummaryWords:
         _recurrence(trends.hours),
     )
     headline, *detail = filter(None, sentences)
-    return SummaryWords(
-        headline=headline,
-        detail=" ".join(detail),
-        figures=_figures(summary) if total.measured_s else [],
-        sleep=_sleep_groups(total, trends),
-        notes=_notes(total),
-    )
+    figures, sleep = _figures(summary) if total.measured_s else [], _sleep_groups(total, trends)
+    notes = _notes(total, [*figures, *(figure for group in sleep for figure in group.figures)])
+    return SummaryWords(headline=headline, detail=" ".join(detail), figures=figures, sleep=sleep, notes=notes)
 
 
 def _verdict(person: str | None, level: AgainstUsual) -> str | None:
@@ -143,7 +140,8 @@ def _figures(summary: HistorySummary) -> list[SummaryFigure]:
     # Resting rates are those of whole dates, and would pass for a short span's own.
     start, end = _bounds(total)
     by = "the whole" if end - start <= timedelta(hours=2) else "by"
-    figures.append(_rate_figure(f"Resting rate, {by} day", _resting(summary.resting_day)))
+    if summary.resting_day.rate_bpm is not None or not trends.sleeps:
+        figures.append(_rate_figure(f"Resting rate, {by} day", _resting(summary.resting_day)))
     if not trends.sleeps and summary.resting_night.rate_bpm is not None:
         figures.append(_rate_figure(f"Resting rate, {by} night", _resting(summary.resting_night)))
     return figures
@@ -208,7 +206,7 @@ def _rate_figure(name: str, rate: AgainstUsual) -> SummaryFigure:
 def _beside_usual(figure: AgainstUsual, digits: int, notable: float, spell: Callable[[float], str]) -> str:
     """The comparison is of the numbers as they are shown, so that a reader's own subtraction agrees."""
     if figure.value is None or figure.usual is None:
-        return f"no usual yet; that takes {MIN_USUAL_DAYS} days before this"
+        return NO_USUAL
     if figure.usual_includes_span:
         return f"usual so far {spell(figure.usual)}, from {figure.usual_days} days"
     difference = round(_shown(figure.value, digits) - _shown(figure.usual, digits), digits)
@@ -216,10 +214,11 @@ def _beside_usual(figure: AgainstUsual, digits: int, notable: float, spell: Call
     return f"{relation} the usual {spell(figure.usual)}"
 
 
-def _notes(total: HistoryRow) -> list[str]:
+def _notes(total: HistoryRow, figures: list[SummaryFigure]) -> list[str]:
     start, end = _bounds(total)
     longest_s = max(sum(seconds.values()) for seconds in (total.activities, *total.states.values()))
     notes = {
+        f"A usual takes {MIN_USUAL_DAYS} earlier days.": any(figure.note == NO_USUAL for figure in figures),
         "States and activities last through brief gaps, so they add up to more than the time measured.": (
             longest_s > total.measured_s + 60
         ),
