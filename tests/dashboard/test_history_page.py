@@ -1,6 +1,7 @@
 """The History tab in real Chromium."""
 
 import csv
+import json
 import re
 import time
 from collections import Counter
@@ -18,6 +19,7 @@ from tests.dashboard.chain import DOUBLE_PRESS_S, Chain, click, follow, legend_o
 from tests.dashboard.examples import publish
 from tests.dashboard.served import Dashboard
 from tests.dashboard.stand_in import NO_LABELS, StandIn
+from tests.support.broker import Broker
 from tests.support.history import Rememberer, unix_s
 from tests.support.subscriber import Subscriber
 from tests.support.waiting import wait_until
@@ -27,8 +29,15 @@ PHONE = {"width": 390, "height": 844}
 TO = "\N{EN DASH}"
 
 
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    """A broker, and the address of a dashboard on it. Starting those is most of a test's work."""
+    with Broker(tmp_path_factory.mktemp("broker")) as broker, Dashboard(broker) as dashboard:
+        yield broker, f"{dashboard.url}?device=desk&view=history"
+
+
 @pytest.fixture
-def device(page, broker, start, tmp_path):
+def device(page, served, start, tmp_path):
     """Ada and Ben shared 31 October 2027, on which Berlin's clocks went back. It is now two days later.
 
     As in a history of release 0.2.0, there are no levels.
@@ -40,8 +49,9 @@ def device(page, broker, start, tmp_path):
         past.live(80, person="Ada", status=status)
     past.live(120, person="Ben", steady="stressed", rate_bpm=17)
     now_s = unix_s("2027-11-02T12:00+01:00")
+    broker, url = served
     stand_in = start(StandIn(broker, tmp_path / "data", now_s, person="Ada", people=["Ada", "Ben"]))
-    page.goto(f"{start(Dashboard(broker)).url}?device=desk&view=history&at=2027-10-31")
+    page.goto(f"{url}&at=2027-10-31")
     expect(page.locator("#history-title")).to_have_text("Sunday, 31 October")
     return stand_in
 
@@ -224,7 +234,7 @@ def test_the_page_stays_its_persons_when_the_device_turns_to_another(page, devic
     expect(page.locator("#history-headline")).to_contain_text("Ada was measured")
 
 
-def test_the_command_prints_what_the_page_says(page, broker, start, tmp_path):
+def test_the_command_prints_what_the_page_says(page, served, start, tmp_path):
     def shows_what_is_printed(since, until):
         span = [
             "--since",
@@ -248,8 +258,9 @@ def test_the_command_prints_what_the_page_says(page, broker, start, tmp_path):
 
     now_s = unix_s("2026-03-12T19:00+01:00")
     write_past(DataFolder(tmp_path), 11, now_s, ZoneInfo("Europe/Berlin"))
+    broker, url = served
     start(StandIn(broker, tmp_path, now_s, person="Ada"))
-    page.goto(f"{start(Dashboard(broker)).url}?view=history&at=2026-03-11")
+    page.goto(f"{url}&at=2026-03-11")
     table_row = shows_what_is_printed("2026-03-11", "2026-03-12").splitlines()[-1]
     expect(page.locator("#chart-name")).to_have_text("Level")
     assert {"asleep", "talking", "exercise"} <= set(page.locator(".gap span").all_text_contents())
@@ -323,6 +334,9 @@ def test_what_was_measured_is_there_after_a_kill_and_each_mending_can_then_be_un
     expect(page.locator("#history-headline")).to_contain_text("Ada was measured")
     assert signal_s(page)["breathing"] == counted_s["breathing"]
     assert states_s(page) == {"calm": counted_s["calm"]}
+    by_broker = CliRunner().invoke(main, ["history", "--json", "--broker", chain.broker.url]).stdout
+    for rows in (map(json.loads, by_broker.splitlines()), chain.json_lines("history")):
+        assert sum(row["measured_s"] for row in rows) == counted_s["breathing"]
     for n_undone, before in enumerate((labelled, corrected, [])):
         page.locator("#changes li").nth(n_undone).get_by_role("button", name="Undo").dblclick()
         expect(page.locator("#changes .undone")).to_have_count(n_undone + 1)

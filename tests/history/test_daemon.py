@@ -1,13 +1,9 @@
 """The history of a running daemon."""
 
-import json
-from collections import Counter
-
 from breathwise.messages.history import AskHistory
 from breathwise.storage.history import table
 from breathwise.storage.history.store import read_history
 from tests.support.history import refusing_history
-from tests.support.processes import breathwise, daemon, emulator
 from tests.support.rig import BOOT_UNIX_S, Rig, at
 
 STATUS_FIELDS = ("measured_s", "warming_up_s", "moving_s", "no_signal_s", "sensor_lost_s", "paused_s")
@@ -78,31 +74,3 @@ def test_today_says_when_and_by_which_device(tmp_path):
     today = rig.heard("today")[-1]
     assert (today["device"], today["time"][:18]) == ("desk", at(300)[:18])
     assert today["people"][0]["measured_s"] == kept(rig)[0].measured_s > 0
-
-
-def test_the_broker_and_the_folder_give_what_the_readings_add_up_to(tmp_path, broker, subscriber, start):
-    def totals(*source):
-        rows = map(
-            json.loads, breathwise("history", "--json", "--person", "ada", *source).stdout.splitlines()
-        )
-        seconds = Counter()
-        for row in rows:
-            seconds.update({"breathing": row["measured_s"], **row["states"].get("arousal", {})})
-        return seconds
-
-    start(emulator(tmp_path / "radar", "--state", "calm", speed=200))
-    flags = ("--model", "starter", "--person", "ada")
-    running = start(daemon(tmp_path / "radar", broker, tmp_path / "data", *flags))
-    subscriber.wait_for("reading", lambda reading: reading["predictions"]["arousal"]["steady"])
-    subscriber.command("pause")
-    subscriber.wait_for("reading", lambda reading: reading["status"] == "paused")
-    counted = Counter()
-    for reading in subscriber.heard("reading"):
-        for key in (
-            reading["status"] == "breathing" and "breathing",
-            reading["predictions"]["arousal"]["steady"],
-        ):
-            counted.update({key: 5} if key else {})
-    assert totals("--broker", broker.url) == counted
-    running.kill()
-    assert totals("--data-dir", tmp_path / "data") == counted

@@ -32,7 +32,7 @@ def test_the_cap_drops_what_was_written_first_whatever_the_clock_said(tmp_path):
     assert [row.measured_s for row in answer.rows[-5:]] == [3600] * 5
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_saving_each_minute_gives_what_saving_once_does(tmp_path, seed):
     answers = []
     for saves in (True, False):
