@@ -68,6 +68,17 @@ def test_health_tells_when_it_cannot_be_written(tmp_path):
     assert "history" not in rig.health["problems"]
 
 
+def test_an_exercise_is_marked(tmp_path):
+    rig = Rig(tmp_path)
+    rig.play(40)
+    rig.do("breathe", for_s=60)
+    rig.play(70)
+    n_paced = sum(reading["activity"] == "exercise" for reading in rig.heard("reading"))
+    answer = rig.do("history", unnamed=True)
+    assert answer["summary"]["total"]["activities"]["exercise"] == 5 * n_paced >= 60
+    assert "of breathing exercises" in answer["words"]["detail"]
+
+
 def test_today_says_when_and_by_which_device(tmp_path):
     rig = Rig(tmp_path, person="ada")
     rig.play(310)

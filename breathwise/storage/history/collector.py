@@ -30,7 +30,7 @@ class ClockCorrection(NamedTuple):
 HistoryUpdate = Run | ClockCorrection
 
 
-class _Entry(NamedTuple):
+class _UnsavedEntry(NamedTuple):
     """One place in the columns of `Entries`."""
 
     from_ms: int
@@ -40,7 +40,7 @@ class _Entry(NamedTuple):
     rate_tenths: int
     level: int
 
-    def can_take_in(self, later: "_Entry") -> bool:
+    def can_take_in(self, later: "_UnsavedEntry") -> bool:
         is_same_minute = self.to_ms // MINUTE_MS == later.to_ms // MINUTE_MS
         has_room = self.signal_ms + later.signal_ms <= SHARED_ENTRY_MS
         return has_room and is_same_minute and self.situation == later.situation
@@ -52,7 +52,7 @@ class EntryCollector:
     def __init__(self, step_s: float) -> None:
         self._step_ms = round(step_s * 1000)
         self._updates: list[HistoryUpdate] = []
-        self._entries: list[_Entry] = []
+        self._entries: list[_UnsavedEntry] = []
         self._situations: dict[Situation, int] = {}
         self._person: str | None = None
         self._clock = CONFIRMED
@@ -89,7 +89,7 @@ class EntryCollector:
         self._undisturbed_ms = self._undisturbed_ms + self._step_ms if is_undisturbed else 0
         situation, rate_tenths, level = _kept_of(reading, self._undisturbed_ms > RESTING_AFTER_MS)
         index = self._situations.setdefault(situation, len(self._situations))
-        entry = _Entry(from_ms, to_ms, self._step_ms, index, rate_tenths, level)
+        entry = _UnsavedEntry(from_ms, to_ms, self._step_ms, index, rate_tenths, level)
         if self._entries and self._entries[-1].can_take_in(entry):
             earlier = self._entries.pop()
             entry = entry._replace(from_ms=earlier.from_ms, signal_ms=earlier.signal_ms + entry.signal_ms)

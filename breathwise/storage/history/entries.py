@@ -101,7 +101,8 @@ class Entries:
         return moved
 
     def matches(self, test: Callable[[Situation], bool]) -> NDArray[np.bool_]:
-        return np.array([test(each) for each in self.situations], bool).take(self.situation)
+        passes: NDArray[np.bool_] = np.array([test(each) for each in self.situations], bool)[self.situation]
+        return passes
 
     def where(self, test: Callable[[Situation], bool]) -> "Entries":
         return self[self.matches(test)]
