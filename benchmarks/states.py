@@ -1,87 +1,96 @@
-"""The starter model on real people, beside the last release's and the constant guess."""
+"""The starter through ordinary days of real breathing, as recorded and behind a filtering module."""
 
-import csv
-import itertools
-import json
-import subprocess
-import sys
 from collections import defaultdict
+from itertools import pairwise, product
 from statistics import fmean
 
 from benchmarks.common import data_folder, print_table
-from benchmarks.released import released_environment
+from breathwise.models import load_model
+from breathwise.readings.maker import replay_readings
+from breathwise.sensor.simulator import ChestDisplacement, FilteringModule
+from breathwise.status import Activity
+from tests.support.days import RATE_HZ, read_days, record
 from tests.support.readings import SETTINGS
 
+# A day's first minutes are left for a baseline, and a part's first for the change to show.
+LEARNING_S, SETTLING_S = 180, 75
+# What each group of parts is, and the states that are right in it. Nobody knows how desk work felt.
+GROUPS = {
+    "relaxing": ("Resting or watching a calm video", {"calm"}),
+    "slow": ("Breathing slowly", {"calm"}),
+    "afterwards": ("Resting after a night or paced breathing", {"calm"}),
+    "desk": ("Desk work (any state is right)", {"calm", "stressed"}),
+    "talking": ("In conversation", {Activity.TALKING}),
+    "night": ("In bed", {Activity.ASLEEP}),
+    "stress": ("Driving", {"stressed"}),
+}
+LOWER_AND_HIGHER = {("slow", "relaxing"), ("relaxing", "timed"), ("relaxing", "stress")}
 
-def scored_spans():
-    """The manifest's rows, with whole paths; the hospital patients have no state."""
-    folder = data_folder() / "people"
-    with (folder / "manifest.csv").open() as manifest:
-        rows = [row for row in csv.DictReader(manifest) if row["group"] != "marked"]
-    return [row | {"file": str((folder / row["file"]).resolve())} for row in rows]
 
-
-def breathwise(*arguments, env=None):
-    command = [sys.executable, "-P", "-m", "breathwise", *map(str, arguments)]
-    return subprocess.run(command, env=env, check=True, capture_output=True, text=True).stdout
-
-
-def analysed(files, model, env=None):
-    readings = defaultdict(list)
-    for reading in map(
-        json.loads, breathwise("analyze", "--json", "--model", model, *files, env=env).splitlines()
-    ):
-        readings[reading["file"]].append(reading)
-    return readings
+def scored_parts(days, make_front_end):
+    """The day, group and readings of each part whose group is known."""
+    models = {"arousal": load_model("starter")}
+    for day, parts in days.items():
+        readings = list(replay_readings(record(parts, make_front_end()), SETTINGS, models))
+        for part in parts:
+            from_s = max(part.start_s + SETTLING_S, LEARNING_S)
+            if part.group:
+                yield day, part.group, [each for each in readings if from_s < each.t_s <= part.end_s]
 
 
 def state(reading):
-    """Before there was `steady`, the label was what people saw."""
-    (prediction,) = reading["predictions"].values()
-    return prediction.get("steady", prediction["label"])
+    is_busy = reading.activity in (Activity.TALKING, Activity.ASLEEP)
+    return reading.activity if is_busy else reading.predictions["arousal"].steady
 
 
-def inside(readings, row):
-    return [each for each in readings[row["file"]] if int(row["from_s"]) <= each["t_s"] <= int(row["to_s"])]
+def share(parts, states):
+    """Parts count alike, however long they are."""
+    return f"{fmean(fmean(state(each) in states for each in readings) for readings in parts):.0%}"
 
 
-def figures(readings, rows, state_of):
-    spans = defaultdict(list)
-    for row in rows:
-        spans[row["group"]].append((row["expect"], inside(readings, row)))
+def changes_an_hour(parts):
+    judged = ([found for found in map(state, part) if found in ("calm", "stressed")] for part in parts)
+    n_changes = sum(before != after for states in judged for before, after in pairwise(states))
+    return f"{n_changes * 3600 / SETTINGS.step_s / sum(map(len, parts)):.0f}"
 
-    def share(group, holds):
-        return fmean(fmean(holds(each, expect) for each in span) for expect, span in spans[group])
 
-    judged = [span for group in ("stress", "rest-belt", "rest-radar") for _, span in spans[group]]
-    n_changes = sum(
-        a != b for span in judged for a, b in itertools.pairwise(filter(None, map(state_of, span)))
-    )
-    under_stress = [each for expect, span in spans["stress"] if expect == "stressed" for each in span]
-    accuracy = share("stress", lambda reading, expected: state_of(reading) == expected)
-    measured = fmean(each["features"]["rate_mean_bpm"] is not None for each in under_stress)
-    return {
-        "Rest against stress, balanced accuracy": f"{accuracy:.2f}",
-        **{
-            f"{title}, called {label}": f"{share(group, lambda r, _, label=label: state_of(r) == label):.0%}"
-            for group, title in (("rest-belt", "Rest on a belt"), ("rest-radar", "Rest before a radar"))
-            for label in ("calm", "stressed")
-        },
-        "Changes of state an hour": f"{n_changes * 3600 / SETTINGS.step_s / sum(map(len, judged)):.0f}",
-        "Stress with features": f"{measured:.0%}",
-        "Talking with a rate": f"{share('talking', lambda r, _: r['rate_bpm'] is not None):.0%}",
-    }
+def levels_in_order(scored):
+    """Within each day, how many pairs of parts have their mean levels in the expected order."""
+    means = []
+    for day, group, readings in scored:
+        levels = [each.level for each in readings if each.level is not None]
+        means.append((day, group, fmean(levels) if levels else float("nan")))
+    in_order = [
+        low < high
+        for (day, lower, low), (same_day, higher, high) in product(means, repeat=2)
+        if day == same_day and (lower, higher) in LOWER_AND_HIGHER
+    ]
+    return f"{sum(in_order)} of {len(in_order)}"
+
+
+def column(scored):
+    parts = defaultdict(list)
+    for _, group, readings in scored:
+        parts[group].append(readings)
+    shares = [
+        f"{share(parts[group], right)} / {share(parts[group], {'stressed'})}"
+        for group, (_, right) in GROUPS.items()
+    ]
+    return [*shares, changes_an_hour(parts["desk"]), levels_in_order(scored)]
 
 
 def main():
-    rows = scored_spans()
-    files = sorted({row["file"] for row in rows})
-    now, before = analysed(files, "starter"), analysed(files, "starter", released_environment())
-    columns = [figures(now, rows, state), figures(before, rows, state), figures(now, rows, lambda _: "calm")]
-    print_table(
-        ["", "Starter", "Starter of 0.1.0", 'Always "calm"'],
-        [[name, *(column[name] for column in columns)] for name in columns[0]],
-    )
+    days = read_days(data_folder())
+    titles = [title for title, _ in GROUPS.values()]
+    constant_guess = [f"{'calm' in right:.0%} / 0%" for _, right in GROUPS.values()]
+    columns = [
+        [*titles, "Changes an hour at a desk", "Pairs of levels in order"],
+        column(list(scored_parts(days, lambda: ChestDisplacement(RATE_HZ, noise_mm=0.02)))),
+        column(list(scored_parts(days, FilteringModule))),
+        [*constant_guess, 0, ""],
+    ]
+    header = ["Right / called stressed", "As recorded", "Through `FilteringModule`", 'Always "calm"']
+    print_table(header, zip(*columns, strict=True))
 
 
 if __name__ == "__main__":

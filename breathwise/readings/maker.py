@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from breathwise.features import FEATURES, FeatureSettings, Measurement
 from breathwise.features.pipeline import replay_with_lead_in
 from breathwise.messages.part import utc_text
 from breathwise.messages.reports import Reading, TaskPrediction
-from breathwise.models import Model, Prediction
+from breathwise.models import Model, Prediction, load_model
 from breathwise.readings.steady import DEFAULT_HOLD_S, SteadyState
 from breathwise.sensor.samples import Recording
 from breathwise.status import Activity, Status
@@ -19,9 +20,10 @@ from breathwise.status import Activity, Status
 RUN_ID_LENGTH = 12
 # Breathing that hovers between two states gets unsure labels, which take longer to change the state.
 SURE, LEAST_WEIGHT = 0.9, 0.1
-CALM = "calm"
 # Breathing is far more uneven than usual from both of these on. One sigh can double an even breather's.
-FAR_UNEVEN, FAR_UNEVEN_TIMES_USUAL = 0.2, 1.8
+FAR_UNEVEN, FAR_UNEVEN_REL = 0.2, 1.8
+# Breathing this much slower than usual is never silent stress.
+SLOWER_REL = 0.9
 
 
 @dataclass
@@ -101,9 +103,7 @@ def _why_there_is_no_state(model: Model, status: Status, activity: Activity | No
         return f"no breathing is measured ({status})"
     if activity is Activity.EXERCISE:
         return "breathing to a set pace"
-    # A model that does not list its activities is older than the recognition of sleep.
-    knows_no_sleep = model.manifest.activities is None and activity is Activity.ASLEEP
-    if knows_no_sleep or not model.manifest.answers_during(activity):
+    if not model.manifest.answers_during(activity):
         return "not trained on quiet breathing" if activity is Activity.QUIET else str(activity)
     return None
 
@@ -118,15 +118,32 @@ def _predict(model: Model, status: Status, measurement: Measurement) -> Predicti
         prediction = model.predict(measurement.features)
     if prediction.label is None and needs_baseline and measurement.learning_left_s is not None:
         return model.abstain(f"learning your breathing, about {measurement.learning_left_s:.0f} s left")
-    # Real people have more reasons to breathe unevenly than simulated ones: they eat, laugh and fidget.
-    if prediction.label == CALM and prediction.trained_on == "simulated" and _is_far_uneven(measurement):
-        return model.abstain("too uneven to be calm, but not like stress")
+    if (
+        prediction.label
+        and (doubt := _doubt_of_starter(prediction.label, measurement))
+        and _is_starter(model)
+    ):
+        return model.abstain(doubt)
     return prediction
 
 
-def _is_far_uneven(measurement: Measurement) -> bool:
-    unevenness, times_usual = (measurement.features[name] or 0 for name in ("unevenness", "unevenness_rel"))
-    return unevenness >= FAR_UNEVEN and times_usual >= FAR_UNEVEN_TIMES_USUAL
+def _doubt_of_starter(label: str, measurement: Measurement) -> str | None:
+    """Why the starter's label cannot stand. It knows two states, but real people also eat, laugh and sigh."""
+    rate_rel, unevenness, unevenness_rel = (
+        measurement.features[name] or 0 for name in ("rate_mean_rel", "unevenness", "unevenness_rel")
+    )
+    is_far_uneven = unevenness >= FAR_UNEVEN and unevenness_rel >= FAR_UNEVEN_REL
+    is_doubtful = is_far_uneven if label == "calm" else rate_rel < SLOWER_REL
+    return "too uneven to be calm, but not like stress" if is_doubtful else None
+
+
+def _is_starter(model: Model) -> bool:
+    return model.manifest.trained_on == "simulated" and model.id == _starter_id()
+
+
+@cache
+def _starter_id() -> str:
+    return load_model("starter").id
 
 
 def replay_readings(
