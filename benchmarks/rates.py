@@ -13,7 +13,7 @@ import numpy as np
 from scipy import signal
 
 from benchmarks.common import data_folder, print_table
-from breathwise.features.demodulation import circle_centre, demodulate, levelled
+from breathwise.features.demodulation import circle_centre, demodulate
 from breathwise.features.monitor import FIT_POINTS
 from breathwise.features.resampling import GRID_HZ, extend
 from breathwise.features.spectra import Spectra
@@ -44,9 +44,9 @@ def chest_waveform(samples):
 
 
 def our_waveform(samples):
-    """Our grid, views, levelling and whitening; of the views, the one with the tallest spectral peak."""
+    """Our grid, views and whitening; of the views, the one with the tallest spectral peak."""
     trace, _ = as_trace(extend(None, samples, FIT_POINTS / GRID_HZ).values)
-    views = Spectra(levelled(demodulate(trace, FIT_POINTS), SETTINGS.rate_window_s)).whitened
+    views = Spectra(demodulate(trace, FIT_POINTS)).whitened
     views = views[:, :: GRID_HZ // RIVAL_RATE_HZ]
     return max(views, key=lambda view: spectrum(view)[1].max() / (view.var() or 1))
 

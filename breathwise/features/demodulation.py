@@ -15,19 +15,14 @@ from breathwise.features.traces import (
     Trace,
     block_means,
     differences,
-    half_seconds,
-    ranked,
     reciprocal,
     strides,
 )
 
-RECIPROCAL_MARGIN = 1.1  # how much spikier a trace must be than its reciprocal to give way to it
-N_AXIS_VIEWS = 2  # where there are several views, these come first and the rest are angles
 MAX_STEP = 4.0  # times the mean step; more is a glitch or a phase slip, while a sigh stays below
 # A clean arc is thin against its radius, and bends by more than it is thick.
 MAX_ARC_THICKNESS = 0.1
 MAX_ARC_THICKNESS_TO_BEND = 0.5
-LOUD_POWER = 2.0  # times the usual
 
 
 def _hann(n_taps: int) -> Floats:
@@ -35,9 +30,8 @@ def _hann(n_taps: int) -> Floats:
     return weights
 
 
-STRENGTH_WEIGHTS = _hann(11)  # grid points
+TURN_WEIGHTS = _hann(HALF_SECOND + 1)  # grid points
 WANDER_WEIGHTS = _hann(5)  # half seconds
-LOUDNESS_WEIGHTS = _hann(29)  # half seconds
 
 
 def demodulate(trace: Trace, n_recent: int) -> Floats:
@@ -51,22 +45,12 @@ def demodulate(trace: Trace, n_recent: int) -> Floats:
     about_centre = trace - circle_centre(trace[-n_recent:])
     if _is_clean_arc(about_centre[-n_recent:]):
         radius = np.abs(about_centre[-n_recent:]).mean()
-        return _clipped(radius * _turning(about_centre[np.newaxis]), n_recent)
+        return _clipped(radius * np.angle(_turns(about_centre))[np.newaxis], n_recent)
     echo = _echo(trace, n_recent)
-    centres = (circle_centre(echo[-n_recent:]), echo[-n_recent:].mean(), _wandering_centre(echo))
-    angles = _turning(np.array([echo - centre for centre in centres]))
+    centres = (circle_centre(echo[-n_recent:]), _wandering_centre(echo))
+    # Averaging turns before taking their angle gives little say to those made close to the centre.
+    angles = np.angle([np.convolve(_turns(echo - centre), TURN_WEIGHTS, "same") for centre in centres])
     return _clipped(np.concatenate([_along_axes(echo, n_recent), angles]), n_recent)
-
-
-def levelled(views: Floats, window_s: float) -> Floats:
-    """The views with their loud stretches turned down, so that a sigh or a fidget counts for little."""
-    speed = block_means(views)
-    power = _smoothed((speed - ranked(speed, 1 / 2)[:, np.newaxis]) ** 2, LOUDNESS_WEIGHTS)
-    loud = LOUD_POWER * ranked(power[:, -round(2 * window_s) :], 1 / 2)[:, np.newaxis] + TINY
-    gain = loud / np.maximum(power, loud)
-    trend = np.sum(speed * gain, axis=1) / gain.sum(axis=1)
-    turned_down: Floats = (half_seconds(views) - trend[:, np.newaxis, np.newaxis]) * gain[:, :, np.newaxis]
-    return turned_down.reshape(len(views), -1)
 
 
 def circle_centre(trace: Trace) -> complex:
@@ -92,7 +76,7 @@ def _is_clean_arc(about_centre: Trace) -> bool:
 def _echo(trace: Trace, n_recent: int) -> Trace:
     """The trace or its reciprocal, whichever moves more smoothly: one over an echo spikes as it fades."""
     inverse = reciprocal(trace)
-    is_inverted = _spikiness(trace[-n_recent:]) > RECIPROCAL_MARGIN * _spikiness(inverse[-n_recent:])
+    is_inverted = _spikiness(trace[-n_recent:]) > _spikiness(inverse[-n_recent:])
     return inverse if is_inverted else trace
 
 
@@ -116,12 +100,10 @@ def _along_axes(trace: Trace, n_recent: int) -> Floats:
     return np.array([aligned.real, aligned.imag])
 
 
-def _turning(orbits: Trace) -> Floats:
-    """For long arcs: steps of angle about zero. Those made close to it count less, being mostly noise."""
-    turn = orbits[:, 1:] * orbits[:, :-1].conj()
-    strength = np.abs(turn)
-    steps: Floats = np.angle(turn) * strength / (_smoothed(strength, STRENGTH_WEIGHTS) + TINY)
-    return steps
+def _turns(orbit: Trace) -> Trace:
+    """For long arcs: each step as a complex number whose angle is the turn about zero."""
+    turns: Trace = orbit[1:] * orbit[:-1].conj()
+    return turns
 
 
 def _clipped(steps: Trace, n_recent: int) -> Trace:
@@ -129,7 +111,3 @@ def _clipped(steps: Trace, n_recent: int) -> Trace:
     limit = MAX_STEP * size[..., -n_recent:].mean(axis=-1, keepdims=True) + TINY
     clipped: Trace = steps * (limit / np.maximum(size, limit))
     return clipped
-
-
-def _smoothed(rows: Floats, weights: Floats) -> Floats:
-    return np.array([np.convolve(row, weights, "same") for row in rows])

@@ -1,114 +1,149 @@
-"""Whether a signal is breathing: the one test that every rate must pass.
+"""Whether a signal is breathing, and how its rate is best measured.
 
 Noise does not repeat, looks the same upside down, and has a velocity spectrum that is flat (drift) or
-rises (hiss). So two witnesses can speak for breathing: its rhythm, and its shape, which sighs, speech
-and stress keep. Both are put on one scale, on which `TO_START` is beyond the reach of noise, and
-`TO_GO_ON` is enough while someone is known to be there.
+rises (hiss). So a strong rhythm is proof of breathing. So is a lopsided waveform with a hump in its
+spectrum, which speech and stress keep when they break the rhythm. Proof earns trust, and while that
+lasts, less will do.
 """
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from enum import Enum, auto
 
-from breathwise.features.spectra import Spectra
-from breathwise.features.tracking import CHANCE_SCORE, MEMORY_S, SURE_SCORE, TYPICAL_RATE_BPM, Rhythm
+from breathwise.arrays import Floats
+from breathwise.features.rhythm import Rhythm
+from breathwise.features.spectra import BREATHING_HZ, DRIFT_HZ, NOISE_HZ, PEAK_WIDTH, Spectra, band_around
+from breathwise.features.traces import TINY, block_means
 
-TO_GO_ON, TO_START = 0.0, 1.0
-# What each measure must reach to go on, and to start.
-RHYTHM_LEVELS = (0.37, 0.64)  # a fold's score, with its credits
-HUMP_LEVELS = (0.25, 0.35)  # decades
-SKEW_LEVELS = (0.0, 0.65)  # with credit for a hump beyond a clear one
-HUMP_WEIGHT = 0.35
-MAX_MEASURE = 1.2
-# A fold earns credit for standing out of the spectrum, and for speed: a window holds more fast periods,
-# so they repeat less by chance.
-PROMINENCE_WEIGHT = 0.25
-SPEED_WEIGHT = 0.13
-# A rhythm further than this from the last must start anew. A fading signal loses breaths, and seems slower.
-SAME_RHYTHM = (0.82, 1.5)
-CLEAR_HUMP = 0.6  # decades; breaths that stand this far out of the noise are better counted than folded
-MIN_SIZE = 0.3  # of the usual breath, to go on by shape
+# A rhythm's strength. In hours of drift it hardly ever gets strong, and it is often weak.
+STRONG_RHYTHM = 0.2
+WEAK_RHYTHM = 0.07
+# A peak further out of the spectrum than drift's ever are adds to the strength, by so much a decade.
+PROMINENT_DECADES = 0.8
+PROMINENCE_WEIGHT = 0.2
 
-# A sensor that filters to the breathing band, as a cliff in the spectrum betrays, gives its noise a hump
-# and something of a rhythm. So its rhythm needs more to start, and its shape is only a last resort.
-FILTERED_CLIFF = 1.5  # decades
-FILTERED_TO_START = 1.15
-MIN_FILTERED_SIZE = 0.6
+OVERTONES_HZ = (0.7, 1.2)
+MIN_HUMP_DECADES = 0.3  # of the breathing band over both drift and noise
+FILTERED_DECADES = 1.4  # of the breathing band over its overtones; no chest is this smooth
+# Squared skewness times hump. Fading, filters and demodulation make a lopsided view of an even chest too.
+LOPSIDED_IF_FAITHFUL = 0.15
+LOPSIDED_OTHERWISE = 0.25
+SHAPE_MEMORY_S = 17.0
+MAX_MEASURE = 1.2  # so that one wild window is soon forgotten
 
-# Each second of evidence that would do to start earns some of going on, so that a fluke does not last.
+# Each second of proof earns some of trust, and each without costs one. It sinks slowly on below zero,
+# so that a signal which has long been noise is not believed for a fluke.
 TRUST_PER_S = 5.0
-MAX_TRUST_S = 170.0
+MAX_TRUST_S = 180.0
+
+
+class Method(Enum):
+    """Where the rate comes from. Folding is right through noise, and counting through uneven breaths."""
+
+    FOLD = auto()
+    FOLD_CHECKED_BY_COUNT = auto()
+    COUNT_CHECKED_BY_FOLD = auto()
+    COUNT = auto()
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """There is breathing, to be measured `by` its rhythm or breath by breath.
+class Signs:
+    """The signs of breathing in one window.
 
-    A `plain count` holds only if it passed over nothing that could have been a breath.
-    `is_firm` if the evidence would have done to start.
+    A view `is_faithful` if it follows the chest closely enough to count on: it is the only one, and
+    no module has filtered it to the breathing band.
     """
 
-    by: Literal["rhythm", "count", "plain count"]
-    is_firm: bool
+    strength: float
+    is_prominent: bool
+    has_hump: bool
+    is_lopsided: bool
+    is_filtered: bool
+    is_faithful: bool
 
 
-class Evidence:
+class BreathingDetector:
     """Weighs successive windows of one signal."""
 
     def __init__(self, step_s: float) -> None:
         self._step_s = step_s
-        self._weight = 1 - math.exp(-step_s / MEMORY_S)
-        self._hump = self._skew = self._trust_s = 0.0
-        self._rhythm_bpm = math.inf
+        self._weight = 1 - math.exp(-step_s / SHAPE_MEMORY_S)
+        self._hump = self._skew = self._prominence = self._trust_s = 0.0
+        self._followed_bpm: float | None = None
 
-    def weigh(self, rhythm: Rhythm, spectra: Spectra, size: float) -> Verdict | None:
-        """None unless it is breathing. `size` is that of the window's motion, over the usual breath's."""
-        is_filtered = spectra.cliff(rhythm.view) > FILTERED_CLIFF
-        by_rhythm, by_shape = _by_rhythm(rhythm, spectra), self._by_shape(spectra, rhythm.view, is_filtered)
-        rhythm_starts = by_rhythm >= (FILTERED_TO_START if is_filtered else TO_START)
-        shape_starts = by_shape >= TO_START
-        is_firm = rhythm_starts or shape_starts
-        is_trusted = self._trust(is_firm)
+    def interrupt(self) -> None:
+        """Pass over a window with movement or a stop. Someone may have come, so distrust ends."""
+        self._trust_s = max(self._trust_s - self._step_s, 0)
 
-        is_same_rhythm = SAME_RHYTHM[0] < rhythm.rate_bpm / self._rhythm_bpm < SAME_RHYTHM[1]
-        has_rhythm = rhythm_starts or (is_trusted and is_same_rhythm and by_rhythm >= TO_GO_ON)
-        is_large = size >= (MIN_FILTERED_SIZE if is_filtered else MIN_SIZE)
-        has_shape = shape_starts or (is_trusted and is_large and by_shape >= TO_GO_ON)
-        if has_rhythm:
-            self._rhythm_bpm = rhythm.rate_bpm
-            is_countable = has_shape and not is_filtered and (shape_starts or self._hump >= CLEAR_HUMP)
-            return Verdict("count" if is_countable and rhythm.score < SURE_SCORE else "rhythm", is_firm)
-        return (
-            Verdict("plain count" if is_filtered and not shape_starts else "count", is_firm)
-            if has_shape
-            else None
+    def choose_method(self, rhythm: Rhythm, spectra: Spectra) -> Method | None:
+        """How to measure the rate; None unless this is breathing."""
+        signs = self._signs(rhythm, spectra)
+        followed_bpm = self._followed_bpm or rhythm.rate_bpm
+        is_same = followed_bpm / PEAK_WIDTH < rhythm.rate_bpm < followed_bpm * PEAK_WIDTH
+        # Sway is prominent too, so a rhythm must take over from another without that help.
+        is_strong = (signs.strength if is_same else rhythm.strength) > STRONG_RHYTHM
+        is_weak = is_same and signs.strength > WEAK_RHYTHM
+
+        self._earn_trust(is_strong or signs.is_lopsided)
+        if self._trust_s <= 0:
+            self._followed_bpm = None
+            return None
+        if is_strong or is_weak:
+            self._followed_bpm = rhythm.rate_bpm
+
+        if not is_strong and (signs.is_lopsided or (signs.is_faithful and signs.has_hump)):
+            return Method.COUNT
+        if not (is_strong or is_weak):
+            return None
+        if signs.is_faithful:
+            return Method.COUNT_CHECKED_BY_FOLD
+        if signs.is_prominent and not signs.is_filtered:
+            return Method.FOLD_CHECKED_BY_COUNT
+        return Method.FOLD
+
+    def _earn_trust(self, has_proof: bool) -> None:
+        if has_proof:
+            self._trust_s = min(self._trust_s + TRUST_PER_S * self._step_s, MAX_TRUST_S)
+        elif self._trust_s > 0:
+            self._trust_s -= self._step_s
+        else:
+            self._trust_s = max(self._trust_s - self._step_s / TRUST_PER_S, -MAX_TRUST_S)
+
+    def _signs(self, rhythm: Rhythm, spectra: Spectra) -> Signs:
+        view = rhythm.view
+        breathing, noise = spectra.level(view, BREATHING_HZ), spectra.level(view, NOISE_HZ)
+        is_filtered = breathing - spectra.level(view, OVERTONES_HZ) > FILTERED_DECADES
+        is_faithful = len(spectra.views) == 1 and not is_filtered
+
+        peak_hz = band_around(rhythm.rate_bpm)
+        below = spectra.level(view, (0, peak_hz[0] / PEAK_WIDTH))
+        prominence = spectra.level(view, peak_hz) - max(below, noise)
+        hump = breathing - max(spectra.level(view, DRIFT_HZ), noise)
+        # A chest fills faster than it empties, and rests empty. Only a faithful view shows the second.
+        skew = _skewness(spectra.views[view])
+        if is_faithful:
+            skew = max(skew, _skewness(spectra.whitened[view]))
+        self._prominence += self._weight * (prominence - self._prominence)
+        self._hump += self._weight * (min(hump, MAX_MEASURE) - self._hump)
+        self._skew += self._weight * (min(skew, MAX_MEASURE) - self._skew)
+
+        extra_decades = max(min(prominence, self._prominence) - PROMINENT_DECADES, 0)
+        credit = PROMINENCE_WEIGHT * extra_decades if rhythm.strength > 0 else 0
+        lopsided = LOPSIDED_IF_FAITHFUL if is_faithful else LOPSIDED_OTHERWISE
+        return Signs(
+            strength=rhythm.strength + credit,
+            is_prominent=extra_decades > 0,
+            has_hump=self._hump > MIN_HUMP_DECADES,
+            is_lopsided=self._skew**2 * self._hump > lopsided,
+            is_filtered=is_filtered,
+            is_faithful=is_faithful,
         )
 
-    def _by_shape(self, spectra: Spectra, view: int, is_filtered: bool) -> float:
-        """Each measure is capped, so that one wild window is soon forgotten."""
-        self._hump += self._weight * (min(spectra.hump(view), MAX_MEASURE) - self._hump)
-        # A chest fills faster than it empties, and rests empty. A filter's ringing can pass for the second.
-        of_position, of_velocity = spectra.skews(view)
-        skew = of_velocity if is_filtered else max(of_position, of_velocity)
-        self._skew += self._weight * (min(skew, MAX_MEASURE) - self._skew)
-        credited = self._skew + HUMP_WEIGHT * max(self._hump - CLEAR_HUMP, 0)
-        return min(_scaled(self._hump, HUMP_LEVELS), _scaled(credited, SKEW_LEVELS))
 
-    def _trust(self, is_firm: bool) -> bool:
-        earned_s = TRUST_PER_S * self._step_s if is_firm else -self._step_s
-        self._trust_s = min(max(self._trust_s + earned_s, 0), MAX_TRUST_S)
-        return self._trust_s > 0
-
-
-def _by_rhythm(rhythm: Rhythm, spectra: Spectra) -> float:
-    if rhythm.score < CHANCE_SCORE:
-        return -math.inf
-    credit = PROMINENCE_WEIGHT * spectra.prominence(rhythm.view, rhythm.rate_bpm)
-    credit += SPEED_WEIGHT * math.log(rhythm.rate_bpm / TYPICAL_RATE_BPM)
-    return _scaled(rhythm.support + credit, RHYTHM_LEVELS)
-
-
-def _scaled(value: float, levels: tuple[float, float]) -> float:
-    return (value - levels[0]) / (levels[1] - levels[0])
+def _skewness(series: Floats) -> float:
+    """How unlike itself a series is upside down. Half-second means leave out most of the noise."""
+    means = block_means(series)
+    centred = means - means.sum() / len(means)
+    return float(abs(centred**2 @ centred) * len(means) ** 0.5 / ((centred @ centred) ** 1.5 + TINY))

@@ -1,4 +1,4 @@
-"""One reading from the newest signal: status, rate and features."""
+"""One reading from the newest signal: status, rate and features. `Monitor.read` is the whole decision."""
 
 from __future__ import annotations
 
@@ -8,26 +8,25 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from breathwise.arrays import Floats
-from breathwise.features.activity import SPAN_S, Activity
 from breathwise.features.ars import LONGEST_PIECE_S, RATES_BPM, average_breath
 from breathwise.features.breaths import MIN_BREATHS, Breaths, breath_features
-from breathwise.features.counting import Count, Counter
-from breathwise.features.demodulation import demodulate, levelled
-from breathwise.features.evidence import Evidence, Verdict
-from breathwise.features.excursion import Excursion, Motion
+from breathwise.features.counting import BreathCounter, CountedBreaths
+from breathwise.features.demodulation import demodulate
+from breathwise.features.evidence import BreathingDetector, Method
 from breathwise.features.measurement import Diagnostics, MeasuredBreath
-from breathwise.features.orientation import Orientation
+from breathwise.features.motion import SPEED_SPAN_S, Motion, MotionWatcher, is_artefact
 from breathwise.features.resampling import GRID_HZ, GriddedSignal
+from breathwise.features.rhythm import TYPICAL_RATE_BPM, Rhythm, RhythmTracker, is_reported
 from breathwise.features.settings import FeatureSettings
 from breathwise.features.spectra import Spectra
 from breathwise.features.traces import HALF_SECOND, TINY, Trace, as_trace, ranked
-from breathwise.features.tracking import TYPICAL_RATE_BPM, Rhythm, RhythmTracker
 from breathwise.status import Status
 
+PAUSE_S = 10.0  # for this long after the last rate, the person is only between two breaths
+# By what share a counted rate differs from the folded one.
+CLOSE_COUNT = 0.1  # less confirms the fold
+MISCOUNT = 0.3  # more has missed or split breaths
 MIN_COVERAGE = 0.5  # of the feature window, by whole undisturbed breaths
-BREATHING_MEMORY_S = 600.0
-CLEAR_SCORE = 0.6  # a fold this good is no movement or stillness, however unlike the breaths before
-FIRST_ONSET_S = 0.5  # an inhale that seems to begin sooner had begun before the signal did
 FIT_POINTS = round(LONGEST_PIECE_S * GRID_HZ)
 DISPLAY_HZ = 10
 DISPLAY_BINS = 32
@@ -35,7 +34,10 @@ DISPLAY_BINS = 32
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    """What one window shows. `velocity` is the chest's over the rate window, in any unit and sign."""
+    """What one window shows. In a pause between breaths, the status is `BREATHING` and all else is empty.
+
+    `velocity` is the chest's over the rate window, in any unit and sign.
+    """
 
     status: Status
     rate_bpm: float | None = None
@@ -46,17 +48,6 @@ class Observation:
     velocity: Floats | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class LastBreathing:
-    """What later windows are held against. It went on from `from_s` to `until_s`."""
-
-    from_s: float
-    until_s: float
-    rate_bpm: float
-    excursion: float
-    calm_speed: Floats
-
-
 class Monitor:
     """Reads successive windows of the one signal that began at `start_s`."""
 
@@ -64,109 +55,100 @@ class Monitor:
         self.start_s = start_s
         self.memory_s = max(settings.feature_window_s, LONGEST_PIECE_S)
         self._settings = settings
+        self._n_window = round(settings.rate_window_s * GRID_HZ)
         self._tracker = RhythmTracker(settings)
-        self._evidence = Evidence(settings.step_s)
-        self._orientation = Orientation()
-        self._last: LastBreathing | None = None
+        self._detector = BreathingDetector(settings.step_s)
+        self._watcher = MotionWatcher(settings)
+        self._counter = BreathCounter(settings.rate_window_s)
         self._rhythm: Rhythm | None = None
         self._rate_bpm: float | None = None
-        self._listed_until_s = -math.inf
+        self._recovery_s = 0.0
+        self._breathing_from_s = self._listed_until_s = -math.inf
 
     def read(self, signal: GriddedSignal, t_s: float) -> Observation:
-        window_s = self._settings.rate_window_s
-        if t_s - self.start_s < window_s:
+        if t_s - self.start_s < self._settings.rate_window_s:
             return Observation(Status.WARMING_UP)
-        self._rate_bpm = None
-        last = self._last if self._last and t_s - self._last.until_s <= BREATHING_MEMORY_S else None
         trace, scale = as_trace(signal.values)
         views = demodulate(trace, FIT_POINTS)
-        spectra = Spectra(levelled(views[:, -max(FIT_POINTS, round(window_s * GRID_HZ)) :], window_s))
-        rhythm = self._rhythm = self._tracker.follow(spectra)
-        expected_bpm = last.rate_bpm if last else rhythm.rate_bpm
-        motion = Motion(views[0].cumsum() if len(views) == 1 else trace, scale, window_s)
-        excursion = motion.excursion(expected_bpm)
-        verdict = self._evidence.weigh(rhythm, spectra, excursion.typical / last.excursion if last else 1.0)
+        spectra = Spectra(views[:, -max(FIT_POINTS, self._n_window) :])
+        rhythm = self._rhythm = self._tracker.follow(spectra.whitened)
+        motion = self._watcher.watch(trace, scale, views, rhythm, t_s)
+        usual, self._rate_bpm = self._watcher.usual, None
 
-        activity = Activity(trace, signal.hum, scale, window_s)
-        if activity.is_moving(last.calm_speed if last and rhythm.score < CLEAR_SCORE else None):
-            return Observation(Status.MOVING)
-        if (last and _has_stopped(motion, excursion, last, rhythm, t_s)) or activity.has_faded(
-            60 / expected_bpm
-        ):
-            self._tracker.forget()
-            verdict = None
-        counted = None
-        if verdict and not (activity.is_vibration(rhythm.rate_bpm) or activity.is_creep()):
-            view = Spectra(views[[rhythm.view]])
-            counter = Counter(
-                view, signal.n_resampled, activity.movement_times_s(), window_s, self._orientation
-            )
-            counted = _measure(counter, verdict, rhythm, last)
-        if verdict is None or counted is None:
-            return Observation(
-                Status.MOVING if last and activity.is_settling(last.calm_speed) else Status.NO_SIGNAL
-            )
+        if motion.is_moving or self._has_stopped(motion):
+            self._detector.interrupt()
+            return self._without_rate(motion, t_s)
+        method = self._detector.choose_method(rhythm, spectra)
+        hum = signal.hum[-self._n_window :].sum() / self._n_window / scale
+        if method is None or is_artefact(trace[-self._n_window :], hum, rhythm.rate_bpm):
+            return self._without_rate(motion, t_s)
 
-        self._rate_bpm, count = counted
-        self._last = LastBreathing(
-            from_s=last.from_s if last and t_s - last.until_s <= window_s else t_s - window_s,
-            until_s=t_s,
-            rate_bpm=self._rate_bpm,
-            excursion=self._usual_excursion(excursion, last, verdict),
-            calm_speed=activity.calm_speed,
-        )
+        whole = spectra if spectra.views.shape == views.shape else Spectra(views)
+        if method is Method.COUNT:
+            last_bpm = usual.rate_bpm if usual else TYPICAL_RATE_BPM
+            count = self._counter.freely(whole, rhythm.view, last_bpm, signal.n_resampled, motion.movements_s)
+        else:
+            count = self._counter.by_rhythm(whole, rhythm, signal.n_resampled, motion.movements_s)
+        rate_bpm = self._rate_bpm = _rate(method, rhythm.rate_bpm, count)
+        if rate_bpm is None:
+            return self._without_rate(motion, t_s)
+
+        if usual is None or t_s - usual.t_s > self._settings.rate_window_s:
+            self._breathing_from_s = t_s - self._settings.rate_window_s
+        self._watcher.learn(motion, rate_bpm, t_s)
         unit = scale * (_travel(trace) / _travel(count.waveform) if len(views) > 1 else 1)
-        origin_s = signal.end_s - len(count.waveform) / GRID_HZ
-        new = self._new_breaths(count.breaths, origin_s, self._last.from_s, unit)
-        breaths = self._feature_window(count, t_s, self._last.from_s)
-        velocity = views[rhythm.view, -round(window_s * GRID_HZ) :]
-        if breaths is None:
-            return Observation(Status.BREATHING, self._rate_bpm, rhythm.score, breaths=new, velocity=velocity)
-        features, depth = breath_features(breaths)
-        return Observation(
-            Status.BREATHING, self._rate_bpm, rhythm.score, features, depth * unit, new, velocity
-        )
+        breaths = count.breaths.in_units(signal.end_s - len(count.waveform) / GRID_HZ, unit)
+        features, depth = self._features(breaths, signal.end_s, t_s)
+        velocity = views[rhythm.view, -self._n_window :]
+        new = self._not_yet_listed(breaths)
+        return Observation(Status.BREATHING, rate_bpm, rhythm.score, features, depth, new, velocity)
 
-    def _usual_excursion(self, excursion: Excursion, last: LastBreathing | None, verdict: Verdict) -> float:
-        """Only firm evidence moves it, or it would follow a fading signal down into the noise."""
-        if last is None or excursion.is_still(last.excursion):
-            return excursion.typical
-        return (
-            excursion.blended_into(last.excursion, self._settings.step_s)
-            if verdict.is_firm
-            else last.excursion
-        )
+    def _has_stopped(self, motion: Motion) -> bool:
+        """After a stop, breathing must go on for as long as the stop lasted, or for half the window.
 
-    def _new_breaths(
-        self, breaths: Breaths, origin_s: float, from_s: float, unit: float
-    ) -> tuple[MeasuredBreath, ...]:
+        What the fold found meanwhile, such as the heart, is forgotten.
+        """
+        if motion.is_still:
+            self._recovery_s = min(self._recovery_s + self._settings.step_s, self._settings.rate_window_s / 2)
+            return True
+        self._recovery_s = max(self._recovery_s - self._settings.step_s, 0)
+        if self._recovery_s:
+            self._tracker.forget()
+        return self._recovery_s > 0
+
+    def _without_rate(self, motion: Motion, t_s: float) -> Observation:
+        if motion.is_moving or motion.is_settling:
+            return Observation(Status.MOVING)
+        usual = self._watcher.usual
+        is_pause = usual is not None and t_s - usual.t_s <= PAUSE_S
+        return Observation(Status.BREATHING if is_pause else Status.NO_SIGNAL)
+
+    def _features(self, breaths: Breaths, end_s: float, t_s: float) -> tuple[dict[str, float], float | None]:
+        """The features and the depth, if the feature window has breaths enough."""
+        window_s = self._settings.feature_window_s
+        breaths = breaths[breaths.start_s > end_s - min(window_s, t_s - self._breathing_from_s)]
+        is_enough = len(breaths) >= MIN_BREATHS and breaths.duration_s.sum() >= MIN_COVERAGE * window_s
+        return breath_features(breaths) if is_enough and t_s - self.start_s >= window_s else ({}, None)
+
+    def _not_yet_listed(self, breaths: Breaths) -> tuple[MeasuredBreath, ...]:
         """Windows overlap, and each times a breath a little differently, so its middle identifies it."""
-        is_whole = origin_s + breaths.start_s > self.start_s + FIRST_ONSET_S
-        new = breaths[is_whole & (origin_s + breaths.middle_s > max(self._listed_until_s, from_s))]
-        columns = origin_s + new.start_s, new.duration_s, unit * new.depth, new.inhale_s / new.duration_s
+        # An inhale that seems to begin with the signal had begun before it.
+        is_whole = breaths.start_s > self.start_s + HALF_SECOND / GRID_HZ
+        new = breaths[is_whole & (breaths.middle_s > max(self._listed_until_s, self._breathing_from_s))]
+        columns = new.start_s, new.duration_s, new.depth, new.inhale_s / new.duration_s
         listed = tuple(map(MeasuredBreath, *(column.tolist() for column in columns)))
         if listed:
             self._listed_until_s = listed[-1].start_s + listed[-1].duration_s
         return listed
 
-    def _feature_window(self, count: Count, t_s: float, from_s: float) -> Breaths | None:
-        """The breaths that features are made of, if there are enough."""
-        window_s = self._settings.feature_window_s
-        if t_s - self.start_s < window_s:
-            return None
-        first_s = len(count.waveform) / GRID_HZ - min(window_s, t_s - from_s)
-        breaths = count.breaths[count.breaths.start_s > first_s]
-        is_enough = len(breaths) >= MIN_BREATHS and breaths.duration_s.sum() >= MIN_COVERAGE * window_s
-        return breaths if is_enough else None
-
     def diagnostics(self, signal: GriddedSignal) -> Diagnostics | None:
-        if len(signal.values) < SPAN_S * GRID_HZ:
+        if len(signal.values) < SPEED_SPAN_S * GRID_HZ:
             return None
         rhythm, rate_bpm = self._rhythm, self._rate_bpm
         views = demodulate(as_trace(signal.values[-FIT_POINTS:])[0], FIT_POINTS)
         view = rhythm.view if rhythm and rhythm.view < len(views) else 0
-        waveform = Spectra(views[[view]]).position(rate_bpm or TYPICAL_RATE_BPM)
-        waveform = self._orientation.as_before(waveform, signal.n_resampled)
+        waveform = Spectra(views[[view]]).position(0, rate_bpm or TYPICAL_RATE_BPM)
+        waveform = self._counter.orientation.as_before(waveform, signal.n_resampled)
         return Diagnostics(
             waveform=_for_display(waveform[:: -GRID_HZ // DISPLAY_HZ][::-1]),
             waveform_rate_hz=float(DISPLAY_HZ),
@@ -177,21 +159,19 @@ class Monitor:
         )
 
 
-def _has_stopped(
-    motion: Motion, excursion: Excursion, last: LastBreathing, rhythm: Rhythm, t_s: float
-) -> bool:
-    """Once the large breaths are out of sight, a small but clear rhythm is breathing further off."""
-    is_further_off = t_s - last.until_s > LONGEST_PIECE_S and rhythm.score >= CLEAR_SCORE
-    is_still = excursion.is_still(last.excursion) and not is_further_off
-    return is_still or motion.is_heartbeat(rhythm.rate_bpm, last.excursion)
-
-
-def _measure(
-    counter: Counter, verdict: Verdict, rhythm: Rhythm, last: LastBreathing | None
-) -> tuple[float, Count] | None:
-    if verdict.by == "rhythm":
-        return counter.by_rhythm(rhythm)
-    return counter.one_by_one(last.rate_bpm if last else TYPICAL_RATE_BPM, plain=verdict.by == "plain count")
+def _rate(method: Method, folded_bpm: float, count: CountedBreaths) -> float | None:
+    counted_bpm = count.rate_bpm if count.rate_bpm and is_reported(count.rate_bpm) else None
+    if method is Method.COUNT:
+        return counted_bpm
+    if method is Method.FOLD or counted_bpm is None:
+        return folded_bpm
+    difference = abs(counted_bpm / folded_bpm - 1)
+    if difference > MISCOUNT or count.may_have_missed_one:
+        return folded_bpm
+    if method is Method.COUNT_CHECKED_BY_FOLD:
+        return counted_bpm
+    # Either the rate is changing or the count is wrong, and a noisy view cannot say which.
+    return folded_bpm if difference < CLOSE_COUNT else None
 
 
 def _travel(series: Trace) -> float:
