@@ -5,7 +5,7 @@ import { byId, html, setText, update } from "./dom.js";
 import { dateAndTime, sentence, spanOf } from "./words.js";
 
 const ANSWER_SHOWN_MS = 20000;
-// By then the `health` that follows a change has come.
+// A `health` that comes this soon after an answer may still be from before the change.
 const SETTLING_MS = 2000;
 const PATIENCE_S = 20;
 const DOUBLE_PRESS_MS = 500;
@@ -15,8 +15,9 @@ const RETRY_WINDOW_MS = 60000;
 
 let serverClockS;
 let clearingTimer;
-// The answer that is shown, if later news could make it untrue: { holds, sinceMs }.
+// The answer that is shown, if later news could make it untrue: { holds, sinceMs, health }.
 let standing = null;
+let newestHealth = null;
 let press = null;
 let hasPressSent = false;
 // By what they ask for, the commands that are on their way or were never answered: { id, outcome }.
@@ -54,7 +55,10 @@ export function noteServerClock({ clock_s }) {
 
 // An answer goes once it is no longer so, as when someone else resumes or undoes.
 export function withdrawOutdatedAnswer({ health }) {
-  if (standing && health && performance.now() > standing.sinceMs + SETTLING_MS && !standing.holds(health)) say("");
+  newestHealth = health;
+  if (!standing || !health) return;
+  const isNews = health !== standing.health && performance.now() > standing.sinceMs + SETTLING_MS;
+  if (isNews && !standing.holds(health)) say("");
 }
 
 export const onCommandDone = (listener) => listeners.push(listener);
@@ -106,7 +110,7 @@ function sayWhatWasDone({ summary, change }, holds) {
   say(change ? `${sentence(summary)} (${spanOf(change) || dateAndTime(change.time)})` : sentence(summary), "good");
   update(byId("answer-reversal"), change && reversal(change));
   const isReversed = ({ changes }) => changes.some(({ id, is_undone }) => id === change?.id && is_undone !== change.is_undone);
-  standing = { holds: (health) => holds(health) && !isReversed(health), sinceMs: performance.now() };
+  standing = { holds: (health) => holds(health) && !isReversed(health), sinceMs: performance.now(), health: newestHealth };
 }
 
 // The button that takes a change back, or makes it again. It names the change, so it can act on no other.
