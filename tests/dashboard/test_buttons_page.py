@@ -43,9 +43,10 @@ def test_the_second_half_of_a_double_press_reaches_no_button_and_paused_goes_on_
     device.report(paused=False)
     expect(page.locator("#answer")).to_be_empty(timeout=10_000)
 
-    page.get_by_role("button", name="calm").focus()
-    page.keyboard.press("Enter")
-    page.keyboard.press("Enter")
+    # A phone counts each tap as the first, and here another button has come under the finger.
+    page.locator("#label-choices button").evaluate_all(
+        "(all) => all.forEach((each) => each.dispatchEvent(new MouseEvent('click', { detail: 1 })))"
+    )
     expect(page.locator("#answer")).to_have_text("Label is done.")
     assert [len(device.all(name)) for name in ("pause", "resume", "label")] == [1, 0, 1]
 
@@ -63,6 +64,13 @@ def test_a_command_whose_answer_was_lost_goes_again_under_the_same_id(page, devi
         expect(page.locator("#answer")).to_have_text("Label is done.")
     first, again, later = (fields["id"] for fields in device.all("label"))
     assert first == again != later
+
+    # Someone may have resumed since, and then the old answer would be untrue.
+    page.route("**/command", lose_the_answer, times=1)
+    for answer in ("did not answer", "Pause is done"):
+        click(page, "Pause")
+        expect(page.locator("#answer")).to_contain_text(answer)
+    assert len({fields["id"] for fields in device.all("pause")}) == 2
 
 
 def test_an_answer_names_its_change_and_undo_acts_on_that_one(page, device):

@@ -1,4 +1,5 @@
 import { address, chosenDevice, go, link, onAddressChange } from "./address.js";
+import { withdrawOutdatedAnswer } from "./answer.js";
 import { showChanges } from "./changes.js";
 import { showDevices } from "./devices.js";
 import { byId, html, keepFocus, update } from "./dom.js";
@@ -17,7 +18,7 @@ import { showWaveform } from "./now/waveform.js";
 import { showControls } from "./record/controls.js";
 import { showLabels } from "./record/labels.js";
 import { showPerson } from "./record/person.js";
-import { noteServerClock, withdrawOutdatedAnswer } from "./sending.js";
+import { noteServerClock } from "./sending.js";
 
 const EVERYWHERE = [noteServerClock, withdrawOutdatedAnswer, showTabs, showNotice, showDevices, showControls, showGuide, showChanges];
 const TABS = new Map([

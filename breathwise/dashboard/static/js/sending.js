@@ -1,12 +1,10 @@
 // The one way in which a button changes something. What the page then says is the device's answer.
 
 import { chosenDevice } from "./address.js";
-import { byId, html, setText, update } from "./dom.js";
+import { say } from "./answer.js";
+import { html } from "./dom.js";
 import { dateAndTime, sentence, spanOf } from "./words.js";
 
-const ANSWER_SHOWN_MS = 20000;
-// A `health` that comes this soon after an answer may still be from before the change.
-const SETTLING_MS = 2000;
 const PATIENCE_S = 20;
 const DOUBLE_PRESS_MS = 500;
 const FINGER_WIDTH_PX = 30;
@@ -14,14 +12,10 @@ const FINGER_WIDTH_PX = 30;
 const RETRY_WINDOW_MS = 60000;
 
 let serverClockS;
-let clearingTimer;
-// The answer that is shown, if later news could make it untrue: { holds, sinceMs, health }.
-let standing = null;
-let newestHealth = null;
 let press = null;
 let hasPressSent = false;
-// By what they ask for, the commands that are on their way or were never answered: { id, outcome }.
-const unanswered = new Map();
+// The newest command, while it is on its way or was never answered: { intent, id, outcome, keptUntilMs }.
+let unanswered = null;
 const listeners = [];
 
 // The second half of a double press lands on whatever the first put there: Resume after Pause, the next Undo,
@@ -36,7 +30,6 @@ addEventListener(
   },
   { capture: true },
 );
-byId("answer-close").addEventListener("click", () => say(""));
 
 function isSecondHalf(click) {
   if (!press || !click.target.closest("button")) return false;
@@ -53,25 +46,7 @@ export function noteServerClock({ clock_s }) {
   serverClockS = clock_s ?? serverClockS;
 }
 
-// An answer goes once it is no longer so, as when someone else resumes or undoes.
-export function withdrawOutdatedAnswer({ health }) {
-  newestHealth = health;
-  if (!standing || !health) return;
-  const isNews = health !== standing.health && performance.now() > standing.sinceMs + SETTLING_MS;
-  if (isNews && !standing.holds(health)) say("");
-}
-
 export const onCommandDone = (listener) => listeners.push(listener);
-
-// The page shows one answer at a time, and not for long: an old one would be taken for news.
-export function say(text, tone = "idle") {
-  clearTimeout(clearingTimer);
-  standing = null;
-  setText(byId("answer"), text);
-  update(byId("answer-reversal"));
-  byId("answer-bar").dataset.tone = tone;
-  if (tone !== "idle") clearingTimer = setTimeout(() => say(""), ANSWER_SHOWN_MS);
-}
 
 // For a press that cannot be sent as it is.
 export function refuse(reason) {
@@ -81,17 +56,17 @@ export function refuse(reason) {
 
 // Shows the device's answer, and gives the command's result, or null if it was not done.
 // Until the device has answered, the same request keeps the same id, so the device carries it out once.
-// `holds` tells from the device's health whether the answer is still true.
-export function send(command, fields, { holds = () => true } = {}) {
+// A command that sets a state gives `holds`, which tells from the device's health whether that state stands.
+// Doing such a one twice does no harm, whereas its old answer could be untrue, so its id is not kept.
+export function send(command, fields, { holds } = {}) {
   hasPressSent = true;
   const intent = JSON.stringify([chosenDevice(), command, fields]);
-  const request = unanswered.get(intent) ?? { id: randomId() };
-  unanswered.set(intent, request);
-  clearTimeout(request.expiry);
+  const isRepeat = unanswered?.intent === intent && performance.now() < unanswered.keptUntilMs;
+  const request = (unanswered = isRepeat ? unanswered : { intent, id: randomId() });
+  request.keptUntilMs = Infinity;
   request.outcome ??= exchange(command, { ...fields, id: request.id }, holds).then(({ result = null, is_uncertain }) => {
     request.outcome = null;
-    if (is_uncertain) request.expiry = setTimeout(() => unanswered.delete(intent), RETRY_WINDOW_MS);
-    else unanswered.delete(intent);
+    request.keptUntilMs = is_uncertain && !holds ? performance.now() + RETRY_WINDOW_MS : 0;
     listeners.forEach((listener) => listener());
     return result;
   });
@@ -106,11 +81,11 @@ async function exchange(command, fields, holds) {
   return answer;
 }
 
-function sayWhatWasDone({ summary, change }, holds) {
-  say(change ? `${sentence(summary)} (${spanOf(change) || dateAndTime(change.time)})` : sentence(summary), "good");
-  update(byId("answer-reversal"), change && reversal(change));
-  const isReversed = ({ changes }) => changes.some(({ id, is_undone }) => id === change?.id && is_undone !== change.is_undone);
-  standing = { holds: (health) => holds(health) && !isReversed(health), sinceMs: performance.now(), health: newestHealth };
+function sayWhatWasDone({ summary, change }, holds = () => true) {
+  if (!change) return say(sentence(summary), "good", { holds });
+  const isReversed = ({ changes }) => changes.some(({ id, is_undone }) => id === change.id && is_undone !== change.is_undone);
+  const text = `${sentence(summary)} (${spanOf(change) || dateAndTime(change.time)})`;
+  say(text, "good", { button: reversal(change), holds: (health) => holds(health) && !isReversed(health) });
 }
 
 // The button that takes a change back, or makes it again. It names the change, so it can act on no other.

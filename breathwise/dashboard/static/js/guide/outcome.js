@@ -1,9 +1,9 @@
 // What came of a protocol: an exercise's figures, the findings of a check, or what a recording changed.
 
 import { link } from "../address.js";
+import { say } from "../answer.js";
 import { changeRow } from "../changes.js";
 import { byId, html, setText, update } from "../dom.js";
-import { say } from "../sending.js";
 import { decimals, percent, sentence } from "../words.js";
 
 // `navigator.clipboard` is missing from a page that comes over plain HTTP.

@@ -42,7 +42,7 @@ export function isPersonSettled() {
 
 async function sendWithName(command, fields) {
   const person = typed();
-  const holds = (health) => command !== "person" || isSameName(health.person, person);
+  const holds = command === "person" ? (health) => isSameName(health.person, person) : undefined;
   const result = await send(command, { ...fields, person }, { holds });
   if (result) isEdited = false;
   showHint();
