@@ -23,7 +23,7 @@ FIDGET_CHANCE = 0.02
 # Of the rate's distance from its aim, this much is left after a step.
 RATE_MEMORY = 0.9
 RATE_JITTER_BPM = 0.35
-USUAL_BPM = 14.5
+USUAL_BPM = 13.8
 LEVEL_PER_BPM = 6
 
 
@@ -75,7 +75,7 @@ def _night(chance: random.Random) -> list[Spell]:
 
 def _working_day(chance: random.Random, is_hard: bool) -> list[Spell]:
     """A hard day's strain comes after a morning call, and on some days again in the afternoon."""
-    busy_bpm, eased_hour = chance.gauss(USUAL_BPM + 0.3, 0.6), chance.uniform(11.1, 11.8)
+    busy_bpm, eased_hour = chance.gauss(USUAL_BPM + 0.3, 0.5), chance.uniform(11.1, 11.8)
     late_state = STRESSED if chance.random() < 0.3 else CALM
     return [
         Spell(8.5, Status.NO_SIGNAL),
@@ -93,7 +93,7 @@ def _working_day(chance: random.Random, is_hard: bool) -> list[Spell]:
 
 
 def _spells(day: date, chance: random.Random) -> list[Spell]:
-    day_off = [_quiet(9, 13), Spell(15.5, Status.NO_SIGNAL), _quiet(17.5, 13.8)]
+    day_off = [_quiet(9, 13.3), Spell(15.5, Status.NO_SIGNAL), _quiet(17.5, 13.8)]
     mishap = (None, Status.PAUSED, Status.SENSOR_LOST)[day.toordinal() % 3]
     bedtime_hour = chance.uniform(22.4, 23.2)
     return [

@@ -25,7 +25,7 @@ def local_zone_name() -> str | None:
 
 
 def local(time_ms: int, zone: tzinfo | None) -> datetime:
-    return datetime.fromtimestamp(time_ms // 1000, UTC).astimezone(zone)
+    return datetime.fromtimestamp(time_ms / 1000, UTC).astimezone(zone)
 
 
 def to_ms(time: datetime, zone: tzinfo | None) -> int:

@@ -122,8 +122,8 @@ class _AskedSpan:
         kept_since_ms = now_ms if self.first_ms is None else self.first_ms
         self._known_ms = self._covered_ms([(kept_since_ms, self._known_until_ms(now_ms))])
 
-    def iso(self, time_ms: int) -> str:
-        return local(time_ms, self._zone).isoformat()
+    def iso(self, time_ms: int, timespec: str = "seconds") -> str:
+        return local(time_ms, self._zone).isoformat(timespec=timespec)
 
     def rows(self, person: str | None) -> list[HistoryRow]:
         days_ms = edges_between(self.edges_ms[0], self.edges_ms[-1], "day", self._zone)
@@ -214,7 +214,10 @@ class _AskedSpan:
             by_length = sorted(joined(stretches), key=lambda each: -each.signal_ms)
             n_left_out += len(by_length[MAX_EPISODES:])
             for from_ms, until_ms, signal_ms in by_length[:MAX_EPISODES]:
-                start, end = self.iso(max(from_ms, self.edges_ms[0])), self.iso(until_ms)
+                # A correction labels just this span, and in a replay a second holds many readings.
+                start, end = (
+                    self.iso(max(each, self.edges_ms[0]), "milliseconds") for each in (from_ms, until_ms)
+                )
                 episodes.append(
                     Episode(task=task, label=label, start=start, end=end, duration_s=signal_ms / 1000)
                 )

@@ -189,8 +189,8 @@ class TrendsBuilder:
             if each.signal_ms >= MIN_INTERRUPTION_MS
         ]
         return Sleep(
-            start=local(sleep.from_ms, self._zone).isoformat(),
-            end=local(sleep.to_ms, self._zone).isoformat(),
+            start=local(sleep.from_ms, self._zone).isoformat(timespec="seconds"),
+            end=local(sleep.to_ms, self._zone).isoformat(timespec="seconds"),
             asleep_s=sleep.tally.time_ms() / 1000,
             n_interruptions=len(interruptions_ms),
             interrupted_s=sum(interruptions_ms) / 1000,

@@ -146,10 +146,10 @@ function entry(span, note, ...actions) {
 
 const remark = (content, key) => html("li", { class: "quiet nothing", "data-key": key }, content);
 
-// Each state's longest, or all of them in order of time. The rarest state comes first, since it is the news.
+// Each state's longest, or all of them in order of time. The states keep their order, with stressed before calm.
 function episodes() {
   const { episodes: all, n_episodes_left_out: nLeftOut } = shown.summary;
-  const states = Object.entries(shown.total.states).flatMap(([task, seconds]) => Object.keys(seconds).sort((one, other) => seconds[one] - seconds[other]).map((label) => ({ task, label })));
+  const states = Object.entries(shown.total.states).flatMap(([task, seconds]) => Object.keys(seconds).toSorted().toReversed().map((label) => ({ task, label })));
   const lists = states.map((state) => {
     const key = JSON.stringify(state);
     const own = all.filter(({ task, label }) => task === state.task && label === state.label);
