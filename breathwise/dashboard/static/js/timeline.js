@@ -94,7 +94,8 @@ function shadedTimes(slots, toX, isLong, marksActivities) {
     const activity = marksActivities ? largest(activities) : undefined;
     if (marksActivities && isLong) return activity === "asleep" ? activity : undefined;
     if (MARKED_ACTIVITIES.includes(activity)) return activity;
-    return rate === null ? largest(statuses) : undefined;
+    // A pause between breaths has no rate, and is no gap.
+    return rate === null && largest(statuses) !== "breathing" ? largest(statuses) : undefined;
   };
   const runs = runsOf(slots, kindOf);
   const longest = new Map(runs.toSorted((one, other) => one.to - one.from - (other.to - other.from)).map((run) => [run.value, run]));
