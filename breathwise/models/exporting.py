@@ -25,7 +25,7 @@ def export(model: Model, path: str | Path) -> None:
     path = Path(path)
     match path.suffix.lower():
         case ".csv":
-            content = rules_csv(model).encode("utf-8-sig")
+            content = rules_csv(model).encode()
         case ".json":
             content = (json.dumps(rules_json(model), indent=1, ensure_ascii=False) + "\n").encode()
         case ".onnx":

@@ -216,7 +216,7 @@ def test_the_command_writes_rules_for_a_paper_as_text_and_spares_other_files(con
     (tmp_path / "a.bwm").write_bytes(with_manifest(content, classes=["=calm", "stressed"]))
     for _ in range(2):
         assert "Wrote the 9 rules" in command(tmp_path / "rules.csv").output
-    first, *_, last = csv.DictReader((tmp_path / "rules.csv").read_text("utf-8-sig").splitlines())
+    first, *_, last = csv.DictReader((tmp_path / "rules.csv").read_text().splitlines())
     assert (first["then"], last["rule_id"], last["then"]) == ("'=calm", "9", "stressed")
     assert last["if"].startswith("breathing rate is high (from 20.0 per min) AND ")
     (tmp_path / "recording.csv").write_text("time_s,value\n")

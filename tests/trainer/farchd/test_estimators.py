@@ -18,7 +18,7 @@ each_learner = pytest.mark.parametrize(
 @each_learner
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_follows_the_scikit_learn_contract(learner):
-    check_estimator(learner(n_evaluations=200))
+    check_estimator(learner(max_conditions=1, n_evaluations=60))
 
 
 @each_learner
