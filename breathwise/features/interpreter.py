@@ -12,7 +12,7 @@ from breathwise.features.learning import BaselineLearner
 from breathwise.features.measurement import Measurement
 from breathwise.features.monitor import Observation
 from breathwise.features.settings import FeatureSettings
-from breathwise.features.sleep import SleepDetector
+from breathwise.features.sleep import SleepDetector, is_sleep_like
 from breathwise.features.talking import TalkDetector, speech_evidence, velocity_skew
 from breathwise.sensor.samples import StoredBaseline
 from breathwise.status import Activity, Status
@@ -83,11 +83,11 @@ class Interpreter:
         if t_s - self._paced_until_s < self._settings.feature_window_s:
             self._sleep.wake()
             return Activity.EXERCISE
+        baseline = self.learner.baseline
         is_asleep = self._sleep.follow(
             t_s,
             breathes_silently=observation.status is Status.BREATHING and not is_talking,
-            unevenness=observation.features.get("unevenness"),
-            skew=skew,
+            sleep_like=skew is not None and is_sleep_like(observation.features["unevenness"], skew, baseline),
         )
         return Activity.ASLEEP if is_asleep else None
 

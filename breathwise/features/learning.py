@@ -71,8 +71,10 @@ class BaselineLearner:
         self._batch.append(measurement)
         batch_s = len(self._batch) * self._settings.step_s
         if old is None and self._covered_s >= SHORTEST_BATCH_S:
-            first = median_baseline(self._batch)
-            self.adopt(first.model_copy(update={"learns": "all", "learnt_s": batch_s}))
+            guess = median_baseline(self._batch).model_copy(update={"learns": "all"})
+            self.adopt(guess.model_copy(update={"learnt_s": batch_s}))
+            # If these turn out to be the minutes of falling asleep, they will count for nothing.
+            self._replaced.append((measurement.t_s, guess))
         elif old and batch_s >= min(max(old.learnt_s / 2, old.outlying_s, SHORTEST_BATCH_S), LONGEST_BATCH_S):
             self.baseline, self._batch = _after_batch(old, self._batch, self._settings.step_s), []
             self._replaced.append((measurement.t_s, old))

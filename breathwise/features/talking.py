@@ -49,6 +49,8 @@ def speech_evidence(features: Mapping[str, float], skew: float, baseline: Baseli
 
 
 class TalkDetector:
+    """Follows one person's readings, a step apart."""
+
     def __init__(self, step_s: float) -> None:
         self._share = 1 - math.exp(-step_s / SMOOTHING_S)
         self._evidence = 0.0

@@ -205,6 +205,19 @@ def test_still_work_with_brisk_inhales_is_not_sleep():
     assert Day().breathe(Breathing(17, 0.1, lopsidedness=0.4), HOUR_S).activities() == {"quiet"}
 
 
+@pytest.mark.parametrize(("awake_s", "activity"), [(HOUR_S, "asleep"), (600, "quiet")])
+def test_behind_a_filter_sleep_is_judged_against_a_settled_baseline(awake_s, activity):
+    day = Day().breathe(Breathing(16, 0.31), awake_s).breathe(SLEEP._replace(unevenness=0.16), 30 * MINUTE_S)
+    assert day.activities(from_s=25 * MINUTE_S) == {activity}
+
+
+def test_a_first_baseline_from_falling_asleep_gives_way_at_once_in_the_morning():
+    awake = Breathing(18, 0.24)
+    assert (
+        Day().breathe(SLEEP, HOUR_S).unmeasured(Status.NO_SIGNAL, 180).breathe(awake, 120).has_baseline(awake)
+    )
+
+
 def test_falling_asleep_is_unlearnt():
     day = Day().breathe(REST, 15 * MINUTE_S)
     drowsy = Breathing(14, 0.115, lopsidedness=0.1)
