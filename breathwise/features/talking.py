@@ -16,12 +16,12 @@ MIN_UNEVENNESS = 0.2
 # A skew below this is mostly chance, so it is added to both sides of a ratio of two.
 CHANCE_SKEW = 0.2
 # The most that each cue can count, as a ratio to the baseline. Neither pace nor unevenness suffices alone.
-MOST_LOPSIDED, MOST_UNEVEN, MOST_PACE = 3.0, 2.0, 1.3
+MOST_LOPSIDED, MOST_UNEVEN, MOST_PACE = 3.0, 2.0, 1.2
 # Breaths this lopsided are speech whatever the baseline, and before there is one.
 SPEECH_SKEW = 1.0
 # Evidence is averaged over about this long, since a sigh or a yawn looks like a sentence.
 SMOOTHING_S = 30.0
-EVIDENCE_TO_BEGIN, EVIDENCE_TO_END = 0.8, 0.45
+EVIDENCE_TO_BEGIN, EVIDENCE_TO_END = 0.8, 0.3
 # Talking outlasts a gesture that hides the breathing for this long.
 UNMEASURED_S = 45.0
 

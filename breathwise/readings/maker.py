@@ -24,6 +24,7 @@ SURE, LEAST_WEIGHT = 0.9, 0.1
 FAR_UNEVEN, FAR_UNEVEN_REL = 0.2, 1.8
 # Breathing this much slower than usual is never silent stress.
 SLOWER_REL = 0.9
+TOO_UNEVEN = "too uneven to be calm, but not like stress"
 
 
 @dataclass
@@ -83,9 +84,10 @@ class ReadingMaker:
             return TaskPrediction(**asdict(model.abstain(reason)), steady=None)
         prediction = _predict(model, status, measurement)
         if prediction.label is None:
-            # A model that has features and gives no label does not know, which must show as soon as absence.
-            is_unmeasured = status in (Status.MOVING, Status.BREATHING) and measurement.depth is None
-            steady.follow_unknown(is_present=is_unmeasured)
+            # A movement or a sigh spoils a minute of windows. But where a model has sound features and gives
+            # no label, it does not know, which must show as soon as absence.
+            is_spoilt = measurement.depth is None or prediction.reason == TOO_UNEVEN
+            steady.follow_unknown(is_passing=is_spoilt and status in (Status.MOVING, Status.BREATHING))
         else:
             steady.follow(prediction.label, _weight(prediction, model))
         return TaskPrediction(**asdict(prediction), steady=steady.state)
@@ -118,23 +120,18 @@ def _predict(model: Model, status: Status, measurement: Measurement) -> Predicti
         prediction = model.predict(measurement.features)
     if prediction.label is None and needs_baseline and measurement.learning_left_s is not None:
         return model.abstain(f"learning your breathing, about {measurement.learning_left_s:.0f} s left")
-    if (
-        prediction.label
-        and (doubt := _doubt_of_starter(prediction.label, measurement))
-        and _is_starter(model)
-    ):
-        return model.abstain(doubt)
+    if prediction.label and _is_beyond_starter(prediction.label, measurement) and _is_starter(model):
+        return model.abstain(TOO_UNEVEN)
     return prediction
 
 
-def _doubt_of_starter(label: str, measurement: Measurement) -> str | None:
-    """Why the starter's label cannot stand. It knows two states, but real people also eat, laugh and sigh."""
+def _is_beyond_starter(label: str, measurement: Measurement) -> bool:
+    """Whether the starter's label cannot stand. It knows two states, but people also eat, laugh and sigh."""
     rate_rel, unevenness, unevenness_rel = (
         measurement.features[name] or 0 for name in ("rate_mean_rel", "unevenness", "unevenness_rel")
     )
     is_far_uneven = unevenness >= FAR_UNEVEN and unevenness_rel >= FAR_UNEVEN_REL
-    is_doubtful = is_far_uneven if label == "calm" else rate_rel < SLOWER_REL
-    return "too uneven to be calm, but not like stress" if is_doubtful else None
+    return is_far_uneven if label == "calm" else rate_rel < SLOWER_REL
 
 
 def _is_starter(model: Model) -> bool:

@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 
 DEFAULT_HOLD_S = 30.0
-# Someone who moves, or whose breathing is there but not yet measured, has not gone. Their state is kept
-# this many times as long.
-PATIENCE_WHILE_PRESENT = 3
+# Someone who moves or sighs has neither gone nor changed. Their state is kept this many times as long.
+PATIENCE_IF_PASSING = 3
 
 
 @dataclass
@@ -30,8 +29,8 @@ class SteadyState:
             if own_lead >= self.n_needed:
                 self.state, self._leads = label, {}
 
-    def follow_unknown(self, *, is_present: bool) -> None:
-        """Take a reading without a label. A passing one neither confirms nor refutes the state."""
-        self._doubt += 1 if is_present else PATIENCE_WHILE_PRESENT
-        if self._doubt >= PATIENCE_WHILE_PRESENT * self.n_needed:
+    def follow_unknown(self, *, is_passing: bool) -> None:
+        """Take a reading without a label. A few of them neither confirm nor refute the state."""
+        self._doubt += 1 if is_passing else PATIENCE_IF_PASSING
+        if self._doubt >= PATIENCE_IF_PASSING * self.n_needed:
             self.clear()

@@ -22,7 +22,7 @@ def test_the_state_that_labels_give(labels, states):
     steady, followed = SteadyState(n_needed=3), ""
     for each in labels:
         if each in ".m":
-            steady.follow_unknown(is_present=each == "m")
+            steady.follow_unknown(is_passing=each == "m")
         else:
             steady.follow(each.lower(), 0.5 if each.isupper() else 1)
         followed += steady.state or "."
