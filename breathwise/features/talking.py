@@ -40,7 +40,8 @@ def speech_evidence(features: Mapping[str, float], skew: float, baseline: Baseli
     if features["unevenness"] < MIN_UNEVENNESS:
         return 0.0
     by_shape_alone = EVIDENCE_TO_BEGIN * min(skew / SPEECH_SKEW, 2)
-    if baseline is None:
+    # Stress is uneven too, but no more lopsided than usual.
+    if baseline is None or skew <= baseline.skew:
         return by_shape_alone
     more_lopsided = min((skew + CHANCE_SKEW) / (baseline.skew + CHANCE_SKEW), MOST_LOPSIDED)
     more_uneven = min(features["unevenness"] / baseline.unevenness, MOST_UNEVEN)

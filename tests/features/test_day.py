@@ -180,6 +180,11 @@ def test_neither_stress_nor_a_sigh_nor_lopsided_quiet_breathing_is_talking():
     assert {each.activity for each in day.measurements} == {"quiet"}
 
 
+def test_stress_after_a_call_is_not_more_talking():
+    day = Day().breathe(REST._replace(lopsidedness=0.1), 600).breathe(SPEECH, 300)
+    assert day.breathe(STRESS._replace(lopsidedness=0.08), 300).activities(from_s=120) == {"quiet"}
+
+
 def test_talking_from_the_start_gives_no_baseline_and_stalls_the_countdown():
     day = Day().breathe(SPEECH, 600)
     assert day.baseline is None
@@ -212,7 +217,7 @@ def test_behind_a_filter_sleep_is_judged_against_a_settled_baseline(awake_s, act
 
 
 def test_a_first_baseline_from_falling_asleep_gives_way_at_once_in_the_morning():
-    awake = Breathing(18, 0.24)
+    awake = Breathing(18, 0.17)
     assert (
         Day().breathe(SLEEP, HOUR_S).unmeasured(Status.NO_SIGNAL, 180).breathe(awake, 120).has_baseline(awake)
     )
