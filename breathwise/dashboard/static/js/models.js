@@ -15,7 +15,7 @@ const OUTCOME_TONES = new Map([["better", "good"], ["too little data", "warning"
 const NOTES = {
   missing: "This device cannot train. Install the “train” extra on it, or train on another computer and use “breathwise deploy”.",
   running: "Training. Measuring goes on meanwhile, and the outcome appears below.",
-  idle: "A new model replaces the running one only if it does clearly better on labels that neither was trained on.",
+  idle: "A new model takes over only if it is clearly better on labels that neither was trained on.",
 };
 
 let view;

@@ -54,7 +54,7 @@ const isLearning = (reading) => reading?.status === "breathing" && reading.basel
 
 function disagreement(label, sureness) {
   if (label === null) return "Held from earlier readings. The newest has no answer:";
-  return `The newest reading says “${label}”${sureness && `, with ${sureness}`}. The state follows if that lasts.`;
+  return `The newest reading says “${label}”${sureness && ` (${sureness})`}. The state follows if that lasts.`;
 }
 
 function explanation({ label, reason, decided_by, rule_id, rule }, doing, conditions) {
