@@ -8,10 +8,17 @@ from breathwise.terminal_text import printable
 
 
 def result_text(result: Mapping[str, Any] | None) -> str:
+    """The device's summary, with the span that it covers or the time of the change that it names."""
     if result is None:
         return "Done."
-    span = span_text(result["from_time"], result["to_time"]) if result.get("to_time") else ""
-    return printable(f"{result['summary']} {span and f'[{span}]'}".rstrip())
+    change = result.get("change") or {}
+    spanned = result if result.get("to_time") else change
+    when = ""
+    if spanned.get("to_time"):
+        when = f" [{span_text(spanned['from_time'], spanned['to_time'])}]"
+    elif change:
+        when = f" [{datetime.fromisoformat(change['time']).astimezone():%Y-%m-%d %H:%M:%S}]"
+    return printable(result["summary"] + when)
 
 
 def span_text(from_time: str, to_time: str | None) -> str:

@@ -26,7 +26,7 @@ def simulated_radar(broker: BrokerSettings) -> Iterator[str]:
             if not isinstance(event, Heard) or event.leaf != "guide":
                 return
             if progress := parse_report(GuideProgress, event.payload):
-                cues.pace_bpm = progress.pace and progress.pace.rate_bpm
+                cues.pace_bpm = progress.pace.rate_bpm if progress.pace else None
                 cues.is_away = progress.kind == "check" and progress.phase == "running" and not progress.pace
                 emulator.speed = 1 if progress.pace else SPEED
 

@@ -9,7 +9,7 @@ SCHEMA_VERSION = 1
 
 
 class Part(BaseModel):
-    """A field with a default came after the first release, whose messages lack it."""
+    """A message, or a part of one. A reading's later fields have defaults, since an outbox may hold older ones."""
 
     model_config = ConfigDict(frozen=True, serialize_by_alias=True, use_attribute_docstrings=True)
 
