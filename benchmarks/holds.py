@@ -1,4 +1,4 @@
-"""Real held breaths before a 60 GHz radar: how soon the rate ends, beside the last release.
+"""Real held breaths before a 60 GHz radar: how soon the rate ends.
 
 The recordings are short and most holds begin near 20 s, so the rate window is its shortest, 20 s.
 """
@@ -6,16 +6,15 @@ The recordings are short and most holds begin near 20 s, so the rate window is i
 import numpy as np
 
 from benchmarks.common import data_folder, print_table
-from benchmarks.readings import released_features
-from breathwise import features
+from breathwise.features import FeatureSettings, Pipeline
 from breathwise.sensor import Samples, read_recordings
 
-SETTINGS = {"step_s": 1, "rate_window_s": 20}
+SETTINGS = FeatureSettings(step_s=1, rate_window_s=20)
 
 
-def delay_in_breaths(package, samples, hold):
+def delay_in_breaths(samples, hold):
     """The hold's length and when the rate ended, infinite if never; None if there was no rate before it."""
-    readings = package.Pipeline(package.FeatureSettings(**SETTINGS)).push(samples)
+    readings = Pipeline(SETTINGS).push(samples)
     before = [
         each.rate_bpm for each in readings if hold.start_s - 2 <= each.t_s <= hold.start_s and each.rate_bpm
     ]
@@ -33,12 +32,9 @@ def main():
         for recording in read_recordings(data_folder() / "people" / "radar-55-people.csv")
         for span in recording.spans
     ]
-    rows = []
-    for name, package in (("Now", features), ("0.1.0", released_features())):
-        found = [each for hold in holds if (each := delay_in_breaths(package, *hold)) is not None]
-        lengths, delays = np.transpose(found)
-        long = delays[lengths > 2]
-        rows.append([name, len(holds), len(found), len(long), np.sum(long <= 2), np.isfinite(long).sum()])
+    found = [each for hold in holds if (each := delay_in_breaths(*hold)) is not None]
+    lengths, delays = np.transpose(found)
+    long = delays[lengths > 2]
     header = [
         "Holds",
         "With a rate before",
@@ -46,7 +42,7 @@ def main():
         "Ended within two",
         "Ended at all",
     ]
-    print_table(["", *header], rows)
+    print_table(header, [[len(holds), len(found), len(long), np.sum(long <= 2), np.isfinite(long).sum()]])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""CPU per reading beside the last release and NeuroKit2, and how `analyze` scales from one hour to ten."""
+"""CPU per reading beside NeuroKit2, and how `analyze` scales from one hour to ten."""
 
 import itertools
 import subprocess
@@ -11,10 +11,10 @@ import neurokit2
 import numpy as np
 
 from benchmarks.common import cpu_seconds, print_table
-from benchmarks.readings import SETTINGS, released_features
 from breathwise.features import Pipeline
 from breathwise.sensor import Samples
 from breathwise.sensor.simulator import ChestDisplacement, CwRadar, Person, Scene, simulate
+from tests.support.readings import SETTINGS
 
 ROUNDS = 15
 READINGS_PER_ROUND = 24
@@ -39,26 +39,25 @@ def breathing(front_end, duration_s):
 
 
 def cost_per_reading(front_end, chunk_s):
-    """Seconds per reading and the ratios to the release and NeuroKit2: medians over alternating rounds."""
+    """Seconds per reading and the ratio to NeuroKit2: medians over alternating rounds."""
     round_s = READINGS_PER_ROUND * SETTINGS.step_s
     samples = Samples.join(list(breathing(front_end, (ROUNDS + 1) * round_s)))
     size = round(chunk_s * front_end.sample_rate_hz)
     chunks = [samples[first : first + size] for first in range(0, len(samples), size)]
     window = next(breathing(ChestDisplacement(sample_rate_hz=10), 30)).values[:, 0]
-    released = released_features()
+    pipeline, rest = Pipeline(SETTINGS), iter(chunks)
 
-    def feeder(pipeline):
-        rest = iter(chunks)
-        return lambda: [pipeline.push(chunk) for chunk in itertools.islice(rest, round(round_s / chunk_s))]
+    def ours():
+        for chunk in itertools.islice(rest, round(round_s / chunk_s)):
+            pipeline.push(chunk)
 
     def theirs():
         for _ in range(READINGS_PER_ROUND):
             neurokit2.rsp_findpeaks(neurokit2.rsp_clean(window, sampling_rate=10), sampling_rate=10)
 
-    actions = feeder(Pipeline(SETTINGS)), feeder(released.Pipeline(released.FeatureSettings())), theirs
-    _warm_up, *rounds = [[cpu_seconds(action) for action in actions] for _ in range(ROUNDS + 1)]
-    ours, *others = np.transpose(rounds)
-    return median(ours) / READINGS_PER_ROUND, *(median(ours / other) for other in others)
+    _warm_up, *rounds = [(cpu_seconds(ours), cpu_seconds(theirs)) for _ in range(ROUNDS + 1)]
+    ours_s, theirs_s = np.transpose(rounds)
+    return median(ours_s) / READINGS_PER_ROUND, median(ours_s / theirs_s)
 
 
 def cost_of_analyze(hours, folder):
@@ -79,9 +78,9 @@ def cost_of_analyze(hours, folder):
 def main():
     rows = []
     for name, case in CASES.items():
-        seconds, to_release, ratio = cost_per_reading(*case)
-        rows.append([name, f"{1000 * seconds:.1f}", f"{to_release:.2f}", f"{ratio:.1f}"])
-    print_table(["Input", "CPU per reading, ms", "Times 0.1.0", "Times NeuroKit2"], rows)
+        seconds, ratio = cost_per_reading(*case)
+        rows.append([name, f"{1000 * seconds:.1f}", f"{ratio:.1f}"])
+    print_table(["Input", "CPU per reading, ms", "Times NeuroKit2"], rows)
     with tempfile.TemporaryDirectory() as folder:
         costs = {hours: cost_of_analyze(hours, Path(folder)) for hours in (1, 10)}
     print_table(

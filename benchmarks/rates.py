@@ -1,7 +1,7 @@
 """Breathing rate on real radar recordings: Breathwise, the module's own, an FFT peak and NeuroKit2.
 
 The rivals run twice: as a textbook would have them, on one rate window, and with our front end on the
-60 s of signal that our fold can see.
+60 s of signal that our fold can see. Then come the near radar beside a belt, and made faults.
 """
 
 import csv
@@ -18,9 +18,11 @@ from breathwise.features.monitor import FIT_POINTS
 from breathwise.features.resampling import GRID_HZ, extend
 from breathwise.features.spectra import Spectra
 from breathwise.features.traces import as_trace
+from tests.support.rates import FAULTS, beside_belts, errors, scored_recordings
 from tests.support.readings import SETTINGS, load, measure
 
 WRONG_BPM = 2
+N_SEEDS = 10
 RIVAL_RATE_HZ = 10
 GROUPS = {
     "mr60bha2": "MR60BHA2, paced",
@@ -105,7 +107,7 @@ def summary(pairs):
     return [f"{len(answered)} of {len(pairs)}", *accuracy]
 
 
-def main():
+def beside_rivals():
     warnings.simplefilter("ignore")  # NeuroKit2 warns about every empty room
     folder = data_folder() / "radar"
     results = {group: defaultdict(list) for group in GROUPS}
@@ -127,5 +129,25 @@ def main():
     )
 
 
+def summary_of_errors(found):
+    return [
+        f"{np.isfinite(found).sum()} of {len(found)}",
+        f"{np.nanmean(found):.2f}",
+        np.sum(found > WRONG_BPM),
+    ]
+
+
+def under_harder_conditions():
+    near, n_in_empty_room = beside_belts(data_folder())
+    rows = [[f"Near radar ({n_in_empty_room} rates in the empty room)", *summary_of_errors(near)]]
+    recordings = scored_recordings(data_folder())
+    for name, fault in FAULTS.items():
+        chosen = [each for each in recordings if each.is_paced or (each.rate_bpm and name == "Lost samples")]
+        rngs = map(np.random.default_rng, range(N_SEEDS))
+        rows.append([name, *summary_of_errors(errors(fault(each, rng) for rng in rngs for each in chosen))])
+    print_table(["", "Windows answered", "Mean error, per min", f"Off by more than {WRONG_BPM}"], rows)
+
+
 if __name__ == "__main__":
-    main()
+    beside_rivals()
+    under_harder_conditions()

@@ -1,69 +1,22 @@
-"""An hour each of signals that hold no breathing: how many readings give a rate all the same."""
-
-import numpy as np
-from scipy import signal
+"""Three hours each of signals that hold no breathing: how many readings give a rate all the same."""
 
 from benchmarks.common import print_table
-from breathwise.sensor import Samples
-from breathwise.sensor.simulator import ChestDisplacement, CwRadar
-from tests.support.readings import measure
+from tests.support.silence import SOURCES, band_passed_noise, readings_of
 
-FAN_MM = 0.3
+N_HOURS = 3
 
 
-def white_noise(time_s, n_channels, rng):
-    return rng.normal(size=(len(time_s), n_channels))
-
-
-def random_walk(time_s, n_channels, rng):
-    return white_noise(time_s, n_channels, rng).cumsum(axis=0)
-
-
-def ac_coupled_drift(time_s, n_channels, rng):
-    return filtered(random_walk(time_s, n_channels, rng), time_s, order=1, band_hz=(0.1, 1))
-
-
-def band_passed_noise(time_s, n_channels, rng):
-    return filtered(white_noise(time_s, n_channels, rng), time_s, order=4, band_hz=(0.1, 0.5))
-
-
-def filtered(values, time_s, order, band_hz):
-    sections = signal.butter(order, band_hz, "bandpass", fs=1 / (time_s[1] - time_s[0]), output="sos")
-    return signal.sosfilt(sections, values, axis=0)
-
-
-def fan(vibration_hz):
-    def values(time_s, n_channels, rng):
-        front_end = CwRadar() if n_channels == 2 else ChestDisplacement()
-        return front_end.observe(FAN_MM * np.sin(2 * np.pi * vibration_hz * time_s), True, rng)
-
-    return values
-
-
-SOURCES = {
-    "White noise": white_noise,
-    "Random walk": random_walk,
-    "Fan at 1 Hz": fan(1.0),
-    "Fan at 4.75 Hz": fan(4.75),
-    "Fan at 19.7 Hz": fan(19.7),
-}
-# Noise that a filter has shaped like breathing, which cannot always be told from it.
-LOOKALIKES = {"AC-coupled drift": ac_coupled_drift, "Noise band-passed to breathing": band_passed_noise}
-
-
-def readings_of(source, n_channels, duration_s, rate_hz=50):
-    time_s = np.arange(duration_s * rate_hz + 1) / rate_hz
-    return measure([Samples(time_s, source(time_s, n_channels, np.random.default_rng(0)))])
+def rates_given(source, n_channels):
+    readings = [each for seed in range(N_HOURS) for each in readings_of(source, n_channels, 3600, seed=seed)]
+    return f"{sum(each.rate_bpm is not None for each in readings)} of {len(readings)}"
 
 
 def main():
-    rows = []
-    for name, source in (SOURCES | LOOKALIKES).items():
-        runs = [readings_of(source, n_channels, duration_s=3600) for n_channels in (1, 2)]
-        rows.append(
-            [name, *(f"{sum(each.rate_bpm is not None for each in run)} of {len(run)}" for run in runs)]
-        )
-    print_table(["Signal", "Rates given, one channel", "Rates given, I and Q"], rows)
+    sources = SOURCES | {"Noise band-passed to breathing": band_passed_noise}
+    print_table(
+        ["Signal", "Rates given, one channel", "Rates given, I and Q"],
+        [[name, rates_given(source, 1), rates_given(source, 2)] for name, source in sources.items()],
+    )
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from breathwise.arrays import Bools, Floats
 
 SIGH_DEPTH = 2.0  # times the median
 MIN_BREATHS = 3
+MIN_COVERAGE = 0.5  # of a window, by whole breaths, for them to speak for it
 MIN_VARIATION = 0.04  # less is the error of measuring
 
 

@@ -9,7 +9,7 @@ from statistics import median
 import numpy as np
 
 from breathwise.arrays import Floats, Ints
-from breathwise.features.breaths import Breaths
+from breathwise.features.breaths import MIN_COVERAGE, Breaths
 from breathwise.features.resampling import GRID_HZ
 from breathwise.features.rhythm import TYPICAL_RATE_BPM, Rhythm
 from breathwise.features.spectra import Spectra
@@ -18,7 +18,6 @@ from breathwise.features.traces import TINY, differences, ranked
 MIN_SWING = 0.3  # of a full swing; less is a wiggle
 ONSET_LEVEL = 0.2  # a trough is flat, so a breath is timed where it has risen this far
 MAX_BREATH_PERIODS = 3.0  # longer than this is a lost signal or a held breath
-MIN_COUNTED_SHARE = 0.4  # of the rate window, in whole breaths
 DOUBLE = 1.5  # a breath this many times too long is two, and a count this many times too fast has split them
 ORIENTATION_MEMORY_S = 45.0  # a session's lead-in must outlast it
 
@@ -59,7 +58,7 @@ class BreathCounter:
         waveform = self.orientation.upright(waveform, end)
         breaths = find_breaths(waveform, round(self._window_s * GRID_HZ), expected_bpm).without(movements_s)
         recent_s = breaths.duration_s[breaths.middle_s > len(waveform) / GRID_HZ - self._window_s].tolist()
-        if sum(recent_s) <= MIN_COUNTED_SHARE * self._window_s:
+        if sum(recent_s) < MIN_COVERAGE * self._window_s:
             return CountedBreaths(waveform, breaths)
         rate_bpm = 60 * len(recent_s) / sum(recent_s)
         return CountedBreaths(waveform, breaths, rate_bpm, max(recent_s) > DOUBLE * median(recent_s))

@@ -24,19 +24,18 @@ WEAK_RHYTHM = 0.07
 PROMINENT_DECADES = 0.8
 PROMINENCE_WEIGHT = 0.2
 
-OVERTONES_HZ = (0.7, 1.2)
 MIN_HUMP_DECADES = 0.3  # of the breathing band over both drift and noise
-FILTERED_DECADES = 1.4  # of the breathing band over its overtones; no chest is this smooth
+FILTERED_DECADES = 1.65  # of the breathing band over the noise; a chest's own overtones leave less
 # Squared skewness times hump. Fading, filters and demodulation make a lopsided view of an even chest too.
 LOPSIDED_IF_FAITHFUL = 0.15
 LOPSIDED_OTHERWISE = 0.25
 SHAPE_MEMORY_S = 17.0
-MAX_MEASURE = 1.2  # so that one wild window is soon forgotten
 
 # Each second of proof earns some of trust, and each without costs one. It sinks slowly on below zero,
 # so that a signal which has long been noise is not believed for a fluke.
 TRUST_PER_S = 5.0
 MAX_TRUST_S = 180.0
+LONG_NOISE_TRUST_S = -MAX_TRUST_S / TRUST_PER_S  # where it has sunk to after as long again
 
 
 class Method(Enum):
@@ -82,8 +81,10 @@ class BreathingDetector:
         signs = self._signs(rhythm, spectra)
         followed_bpm = self._followed_bpm or rhythm.rate_bpm
         is_same = followed_bpm / PEAK_WIDTH < rhythm.rate_bpm < followed_bpm * PEAK_WIDTH
-        # Sway is prominent too, so a rhythm must take over from another without that help.
-        is_strong = (signs.strength if is_same else rhythm.strength) > STRONG_RHYTHM
+        # Sway is prominent too. So a rhythm takes over without that help, and once the other has gone.
+        has_other_gone = rhythm.score_at(followed_bpm) < rhythm.score / 2
+        takes_over = rhythm.strength > STRONG_RHYTHM and has_other_gone
+        is_strong = signs.strength > STRONG_RHYTHM if is_same else takes_over
         is_weak = is_same and signs.strength > WEAK_RHYTHM
 
         self._earn_trust(is_strong or signs.is_lopsided)
@@ -114,20 +115,21 @@ class BreathingDetector:
     def _signs(self, rhythm: Rhythm, spectra: Spectra) -> Signs:
         view = rhythm.view
         breathing, noise = spectra.level(view, BREATHING_HZ), spectra.level(view, NOISE_HZ)
-        is_filtered = breathing - spectra.level(view, OVERTONES_HZ) > FILTERED_DECADES
+        is_filtered = breathing - noise > FILTERED_DECADES
         is_faithful = len(spectra.views) == 1 and not is_filtered
 
         peak_hz = band_around(rhythm.rate_bpm)
         below = spectra.level(view, (0, peak_hz[0] / PEAK_WIDTH))
         prominence = spectra.level(view, peak_hz) - max(below, noise)
         hump = breathing - max(spectra.level(view, DRIFT_HZ), noise)
-        # A chest fills faster than it empties, and rests empty. Only a faithful view shows the second.
+        # A chest fills faster than it empties, and rests empty. Only a faithful view shows the second,
+        # and so does one large swing of drift, so it is not heeded in a signal that has long been noise.
         skew = _skewness(spectra.views[view])
-        if is_faithful:
+        if is_faithful and self._trust_s > LONG_NOISE_TRUST_S:
             skew = max(skew, _skewness(spectra.whitened[view]))
         self._prominence += self._weight * (prominence - self._prominence)
-        self._hump += self._weight * (min(hump, MAX_MEASURE) - self._hump)
-        self._skew += self._weight * (min(skew, MAX_MEASURE) - self._skew)
+        self._hump += self._weight * (hump - self._hump)
+        self._skew += self._weight * (skew - self._skew)
 
         extra_decades = max(min(prominence, self._prominence) - PROMINENT_DECADES, 0)
         credit = PROMINENCE_WEIGHT * extra_decades if rhythm.strength > 0 else 0

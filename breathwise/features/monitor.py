@@ -9,7 +9,7 @@ import numpy as np
 
 from breathwise.arrays import Floats
 from breathwise.features.ars import LONGEST_PIECE_S, RATES_BPM, average_breath
-from breathwise.features.breaths import MIN_BREATHS, Breaths, breath_features
+from breathwise.features.breaths import MIN_BREATHS, MIN_COVERAGE, Breaths, breath_features
 from breathwise.features.counting import BreathCounter, CountedBreaths
 from breathwise.features.demodulation import demodulate
 from breathwise.features.evidence import BreathingDetector, Method
@@ -26,7 +26,6 @@ PAUSE_S = 10.0  # for this long after the last rate, the person is only between 
 # By what share a counted rate differs from the folded one.
 CLOSE_COUNT = 0.1  # less confirms the fold
 MISCOUNT = 0.3  # more has missed or split breaths
-MIN_COVERAGE = 0.5  # of the feature window, by whole undisturbed breaths
 FIT_POINTS = round(LONGEST_PIECE_S * GRID_HZ)
 DISPLAY_HZ = 10
 DISPLAY_BINS = 32

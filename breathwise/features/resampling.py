@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 
 from breathwise.arrays import Floats
 from breathwise.sensor.samples import MAX_STEP_S, Samples
@@ -53,7 +53,7 @@ def extend(signal: GriddedSignal | None, samples: Samples, keep_s: float) -> Gri
     """Append samples, starting afresh after the last gap among them, and keep the last `keep_s`."""
     if signal is not None:
         samples = Samples.join([signal.unfinished, samples])
-    gaps = np.flatnonzero(np.diff(samples.time_s) > MAX_STEP_S)
+    gaps = (samples.time_s[1:] - samples.time_s[:-1] > MAX_STEP_S).nonzero()[0]
     if len(gaps):
         signal, samples = None, samples[gaps[-1] + 1 :]
     if signal is None:
@@ -84,10 +84,12 @@ def _resample(position: Floats, values: Floats, n_points: int) -> tuple[Floats, 
     # Taking the level out first keeps a frozen input exactly constant.
     level = values[0]
     fine = np.array([np.interp(fine_position, position, channel) for channel in (values - level).T])
-    around = sliding_window_view(fine, 2 * reach + 1, axis=1)[:, ::factor]
+    # The points around each grid point, as a view; `sliding_window_view` would take longer than the filter.
+    steps = (fine.strides[0], factor * fine.itemsize, fine.itemsize)
+    around = as_strided(fine, (len(fine), n_points, 2 * reach + 1), steps, writeable=False)
     smooth = around @ _kernel(factor)
-    nearest = around[:, :, reach - factor // 2 : reach + factor // 2 + 1]
-    hum = np.abs(nearest - smooth[:, :, np.newaxis]).mean(axis=(0, 2))
+    nearest = around[:, :, reach - factor // 2 : reach + factor // 2]
+    hum = np.abs(nearest - smooth[:, :, np.newaxis]).sum(axis=0) @ np.full(factor, 1 / (factor * len(fine)))
     return smooth.T + level, hum
 
 

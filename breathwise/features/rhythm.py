@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from breathwise.arrays import Floats
 from breathwise.features.ars import RATE_RATIO, RATES_BPM, fold_bank
 from breathwise.features.settings import FeatureSettings
@@ -31,6 +33,9 @@ class Rhythm:
     score: float
     scores: Floats
     strength: float
+
+    def score_at(self, rate_bpm: float) -> float:
+        return float(np.interp(rate_bpm, RATES_BPM, self.scores))
 
 
 class RhythmTracker:

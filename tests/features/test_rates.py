@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from benchmarks.silence import SOURCES, readings_of
 from breathwise.sensor import Samples
 from breathwise.sensor.simulator import ChestDisplacement, CwRadar, Person, Scene, simulate, true_breaths
 from tests.support.readings import measure, true_features
 from tests.support.signals import wave
+from tests.support.silence import SOURCES, readings_of
 
 TIME_S = np.arange(1800) / 20
 
@@ -64,6 +64,21 @@ def test_a_held_breath_ends_the_rate_although_the_heart_shows(rate_bpm, heart_bp
     assert not [t_s for t_s in rates if held_s + 2 * 60 / rate_bpm < t_s < resumed_s]
     assert [rates[70], rates[205]] == pytest.approx([rate_bpm] * 2, abs=1)
     assert max(rates.values()) < 1.2 * rate_bpm
+
+
+@pytest.mark.parametrize("pause_s", [6, 12])
+@pytest.mark.parametrize("front_end", [ChestDisplacement(), CwRadar()])
+def test_a_short_pause_is_not_taken_for_an_empty_room(pause_s, front_end):
+    time_s = np.arange(2600) / 20
+    chest_mm = 1.5 * steady(16, time_s - np.clip(time_s - 71.3, 0, pause_s))
+    readings = measure([Samples(time_s, front_end.observe(chest_mm, True, np.random.default_rng(0)))])[5:]
+    assert {each.status for each in readings} == {"breathing"}
+    assert readings[-1].rate_bpm == pytest.approx(16, abs=0.3)
+
+
+def test_someone_who_comes_after_long_noise_is_found_within_the_window():
+    scenes = [Scene("absent", 1200), Scene("calm", 36)]
+    assert measure(simulate(Person(), scenes, front_end=ChestDisplacement(sample_rate_hz=10)))[-1].rate_bpm
 
 
 def test_breathing_is_found_again_at_a_twentieth_of_its_size():
@@ -129,6 +144,7 @@ def test_movement_and_absence_are_told_apart(front_end):
     assert statuses(65, 120) == {"moving"}
     assert statuses(200, 240) == {"no_signal"}
     assert statuses(30, 60) == statuses(155, 180) == statuses(275, 300) == {"breathing"}
+    assert all(each.rate_bpm == pytest.approx(Person().rate_bpm, abs=2) for each in readings if each.rate_bpm)
     for each in readings:
         if each.status != "breathing":
             assert {each.rate_bpm, each.quality, *each.features.values()} == {None}
@@ -143,7 +159,8 @@ def test_frozen_input_is_noticed():
 @pytest.mark.parametrize("n_channels", [1, 2])
 @pytest.mark.parametrize("name", SOURCES)
 def test_no_rate_without_breathing(name, n_channels):
-    readings = readings_of(SOURCES[name], n_channels, duration_s=120 if "Fan" in name else 600)
+    duration_s = 1800 if "drift" in name else 90 if "Fan" in name else 300
+    readings = readings_of(SOURCES[name], n_channels, duration_s)
     assert {each.status for each in readings} == {"warming_up", "no_signal"}
 
 
