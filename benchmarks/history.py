@@ -16,6 +16,7 @@ from statistics import median
 from playwright.sync_api import sync_playwright
 
 from benchmarks.common import cpu_seconds, data_folder, print_table, resumable
+from benchmarks.procfs import cpu_s
 from breathwise.features.settings import FeatureSettings
 from breathwise.messages.history import AskHistory
 from breathwise.messages.part import utc_text
@@ -88,12 +89,26 @@ def answer_ms(folder, now_s, n_days, by):
     return 1000 * min(tries_s)
 
 
-def opening_ms(page, url, period):
-    """The median wall time from a click to the drawn frame."""
+def opening_ms(page, chain, period):
+    """From a click to the drawn frame: the median wall time, and CPU time of daemon, server and page together."""
+    tools = page.context.new_cdp_session(page)
+
+    def spent_ms():
+        metrics = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
+        return 1000 * (
+            cpu_s(chain.daemon.process.pid) + cpu_s(chain.dashboard.process.pid) + metrics["ThreadTime"]
+        )
+
     start = datetime.now(UTC).date() - timedelta(2)
-    page.goto(f"{url}?view=history&person={PERSON}&period={period}&at={start}")
+    page.goto(f"{chain.dashboard.url}?view=history&person={PERSON}&period={period}&at={start}")
     page.wait_for_selector("#history-timeline .signal")
-    return median(page.evaluate(STEP_BACK) for _ in range(N_TRIES))
+    tools.send("Performance.enable")
+    walls_ms, cpus_ms = [], []
+    for _ in range(N_TRIES):
+        before_ms = spent_ms()
+        walls_ms.append(page.evaluate(STEP_BACK))
+        cpus_ms.append(spent_ms() - before_ms)
+    return median(walls_ms), median(cpus_ms)
 
 
 def measure(root, page, readings, n_days):
@@ -109,7 +124,8 @@ def measure(root, page, readings, n_days):
         chain.start_broker_and_dashboard()
         chain.start_daemon("--config", root / "settings.toml")
         for name, _, _ in VIEWS:
-            figures[f"The page opens a {name}, ms"] = opening_ms(page, chain.dashboard.url, name)
+            wall_ms, cpu_ms = opening_ms(page, chain, name)
+            figures |= {f"The page opens a {name}, ms": wall_ms, f"The page opens a {name}, CPU ms": cpu_ms}
     return figures
 
 
