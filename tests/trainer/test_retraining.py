@@ -110,7 +110,9 @@ def test_a_model_keeps_the_activities_that_it_learned_and_is_judged_as_a_device_
     assert (quiet.manifest.activities, result.current_score) == (("quiet",), 0.5)
     assert any("talking in 100% of 'stressed'" in note for note in result.notes)
     talking = replace(slower(), activity=np.full(len(is_stressed), "talking"))
-    assert "gives a state while the person is talking" in attempt(talking, quiet).result.summary
+    summary = attempt(talking, quiet).result.summary
+    assert "gives a state while the person is talking" in summary
+    assert "gives no state while the person is quiet" in summary
 
 
 def test_one_label_that_ran_for_hours_does_not_drown_the_others():

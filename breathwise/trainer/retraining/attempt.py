@@ -20,6 +20,7 @@ from breathwise.messages.retraining import (
 )
 from breathwise.models import Model
 from breathwise.sensor.samples import Recording
+from breathwise.status import Activity
 from breathwise.trainer.data.examples import Examples, Progress, Unit
 from breathwise.trainer.data.from_recordings import assemble
 from breathwise.trainer.data.gathering import TooLittleData
@@ -69,7 +70,6 @@ def retrain(
     """Train a candidate on the request's data, and decide on it.
 
     `request` names the task. Without a `current` model, there is only guessing to beat.
-
     `also_serves` are the people who would get a general model without having asked for one.
     """
     assert request.task is not None
@@ -197,11 +197,13 @@ def _what_else_changes(winner: Model, current: Model | None) -> str:
     words = ""
     if winner.manifest.person is None:
         words += " It is a general model, so it serves everyone who has none of their own."
-    for activity in winner.manifest.activities or ():
-        if current is not None and not current.manifest.answers_during(activity):
+    for activity in Activity:
+        answers = winner.manifest.answers_during(activity)
+        if current is not None and answers != current.manifest.answers_during(activity):
+            state, spans = ("a", "such") if answers else ("no", "too few such")
             words += (
-                f" Unlike the current one it gives a state while the person is {activity}, "
-                "since such spans were labelled."
+                f" Unlike the current one it gives {state} state while the person is {activity}, "
+                f"since {spans} spans were labelled."
             )
     return words
 
