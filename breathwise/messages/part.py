@@ -9,7 +9,7 @@ SCHEMA_VERSION = 1
 
 
 class Part(BaseModel):
-    """A message, or a part of one. A reading's later fields have defaults, since an outbox may hold older ones."""
+    """A message, or a part of one. Fields added to a reading need defaults: an outbox holds older ones."""
 
     model_config = ConfigDict(frozen=True, serialize_by_alias=True, use_attribute_docstrings=True)
 

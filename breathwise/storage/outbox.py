@@ -40,7 +40,7 @@ COMMON_WORDS = (
     b'"rate_sd_bpm":0.,"rate_mean_rel":1.,"rate_sd_rel":0.,"depth_rel":0.,"depth_cv":0.,"inhale_share":0.,'
     b'"regularity":0.,"sighs_per_min":0.0,"unevenness":0.,"unevenness_rel":0.},"module":null,"predictions":'
     b'{"arousal":{"label":"calm","reason":null,"confidence":0.,"decided_by":"rules","rule_id":,"rule":"IF '
-    b"breathing is about as fast as at your rest (0. to 1. times) AND breathing is not than at your rest "
+    b"breathing is about as fast as usual (0. to 1. times) AND breathing is not more uneven than usual "
     b'times) THEN calm","model":"","trained_on":"simulated","steady":"calm"}},"activity":"quiet","level":,'
     b'"learning_left_s":null}'
 )
