@@ -8,8 +8,8 @@ FEATURE_VERSION = 1
 
 
 @dataclass(frozen=True)
-class VersusRest:
-    """How a ratio to the person's rest reads. `{}` takes a degree; "much" is fair from the ratio `much`."""
+class RatioWords:
+    """How a ratio to the baseline reads. `{}` takes a degree; "much" is fair from the ratio `much`."""
 
     lower: str
     same: str
@@ -19,17 +19,19 @@ class VersusRest:
 
 @dataclass(frozen=True)
 class Description:
+    """How a feature is named to people."""
+
     words: str
     unit: str
     needs_baseline: bool = False
-    versus_rest: VersusRest | None = None
+    versus_rest: RatioWords | None = None
 
 
 def _ratio(words: str, subject: str, lower: str, same: str, higher: str, much: float) -> Description:
-    versus_rest = VersusRest(
-        lower=f"{subject} is {{}} {lower} than at your rest",
-        same=f"{subject} is about as {same} as at your rest",
-        higher=f"{subject} is {{}} {higher} than at your rest",
+    versus_rest = RatioWords(
+        lower=f"{subject} is {{}} {lower} than usual",
+        same=f"{subject} is about as {same} as usual",
+        higher=f"{subject} is {{}} {higher} than usual",
         much=much,
     )
     return Description(f"{words} against baseline", "times baseline", True, versus_rest)

@@ -82,13 +82,13 @@ def test_terms_that_follow_the_data_show_their_spans_in_real_units():
 @pytest.mark.parametrize(
     ("low", "high", "text"),
     [
-        (1.3, 9, "much faster than at your rest (over 1.30 times)"),
-        (1.1, 9, "faster than at your rest (over 1.10 times)"),
-        (1.1, 1.2, "somewhat faster than at your rest (1.10 to 1.20 times)"),
-        (0.9, 1.1, "about as fast as at your rest (0.90 to 1.10 times)"),
-        (0, 1.2, "not much faster than at your rest (under 1.20 times)"),
-        (0.95, 9, "hardly slower than at your rest (over 0.95 times)"),
-        (0, 0.7, "much slower than at your rest (under 0.70 times)"),
+        (1.3, 9, "much faster than usual (over 1.30 times)"),
+        (1.1, 9, "faster than usual (over 1.10 times)"),
+        (1.1, 1.2, "somewhat faster than usual (1.10 to 1.20 times)"),
+        (0.9, 1.1, "about as fast as usual (0.90 to 1.10 times)"),
+        (0, 1.2, "not much faster than usual (under 1.20 times)"),
+        (0.95, 9, "hardly slower than usual (over 0.95 times)"),
+        (0, 0.7, "much slower than usual (under 0.70 times)"),
     ],
 )
 def test_a_ratio_to_rest_reads_as_a_comparison_that_is_true_of_its_whole_span(low, high, text):
