@@ -23,6 +23,7 @@ from breathwise.features.traces import HALF_SECOND, TINY, Trace, as_trace, ranke
 from breathwise.status import Status
 
 PAUSE_S = 10.0  # for this long after the last rate, the person is only between two breaths
+CHANGE_OF_PACE_S = 75.0  # a chest that neither stops nor moves off may take this long to settle at a new rate
 # By what share a counted rate differs from the folded one.
 CLOSE_COUNT = 0.1  # less confirms the fold
 MISCOUNT = 0.3  # more has missed or split breaths
@@ -33,7 +34,7 @@ DISPLAY_BINS = 32
 
 @dataclass(frozen=True, eq=False)
 class Observation:
-    """What one window shows. In a pause between breaths, the status is `BREATHING` and all else is empty.
+    """What one window shows. In a pause or a change of pace, it is `BREATHING` with all else empty.
 
     `velocity` is the chest's over the rate window, in any unit and sign.
     """
@@ -62,7 +63,7 @@ class Monitor:
         self._rhythm: Rhythm | None = None
         self._rate_bpm: float | None = None
         self._recovery_s = 0.0
-        self._breathing_from_s = self._listed_until_s = -math.inf
+        self._breathing_from_s = self._listed_until_s = self._breathing_until_s = -math.inf
 
     def read(self, signal: GriddedSignal, t_s: float) -> Observation:
         if t_s - self.start_s < self._settings.rate_window_s:
@@ -76,6 +77,7 @@ class Monitor:
 
         if motion.is_moving or self._has_stopped(motion):
             self._detector.interrupt()
+            self._breathing_until_s = usual.t_s + PAUSE_S if usual else -math.inf
             return self._without_rate(motion, t_s)
         method = self._detector.choose_method(rhythm, spectra)
         hum = signal.hum[-self._n_window :].sum() / self._n_window / scale
@@ -95,6 +97,7 @@ class Monitor:
         if usual is None or t_s - usual.t_s > self._settings.rate_window_s:
             self._breathing_from_s = t_s - self._settings.rate_window_s
         self._watcher.learn(motion, rate_bpm, t_s)
+        self._breathing_until_s = t_s + CHANGE_OF_PACE_S
         unit = scale * (_travel(trace) / _travel(count.waveform) if len(views) > 1 else 1)
         breaths = count.breaths.in_units(signal.end_s - len(count.waveform) / GRID_HZ, unit)
         features, depth = self._features(breaths, signal.end_s, t_s)
@@ -118,9 +121,7 @@ class Monitor:
     def _without_rate(self, motion: Motion, t_s: float) -> Observation:
         if motion.is_moving or motion.is_settling:
             return Observation(Status.MOVING)
-        usual = self._watcher.usual
-        is_pause = usual is not None and t_s - usual.t_s <= PAUSE_S
-        return Observation(Status.BREATHING if is_pause else Status.NO_SIGNAL)
+        return Observation(Status.BREATHING if t_s <= self._breathing_until_s else Status.NO_SIGNAL)
 
     def _features(self, breaths: Breaths, end_s: float, t_s: float) -> tuple[dict[str, float], float | None]:
         """The features and the depth, if the feature window has breaths enough."""

@@ -32,6 +32,7 @@ SPEED_SPAN_S = 5  # evens out a breath
 MOVEMENT_RATIO = 5.0  # times the calm speed; a sigh stays below
 SPAN_BREATHS = 1.3  # longer than a rest between two breaths
 SMOOTHING_BREATHS = 0.4  # takes out most of a heartbeat. With the span, a hold shows within two breaths
+LONGEST_SMOOTHING_S = 2.0  # more would take out a return from slow to ordinary breathing too
 STILL_SIZE = 0.2  # of the usual breath; a heartbeat is half that
 SLOWEST_HEART_BPM = 32.0
 USUAL_LASTS_S = 600.0
@@ -92,8 +93,10 @@ class MotionWatcher:
         is_there = usual is not None and speeds[0, -1] > usual.calm_speed[0] / 2
 
         position = (views[0].cumsum() if len(views) == 1 else trace)[-round(self._window_s * GRID_HZ) :]
-        excursions = scale * _excursions(position, (usual or rhythm).rate_bpm)
-        is_small = usual is not None and excursions[-1] < STILL_SIZE * usual.excursion
+        spans = scale * _spans(position, (usual or rhythm).rate_bpm)
+        excursions = _excursions(spans)
+        # The middle of a far slower breath is straight too, but sweeps further than a usual breath.
+        is_small = usual is not None and max(excursions[-1] / STILL_SIZE, spans[-1].std()) < usual.excursion
         # Once the large breaths are out of sight, a small rhythm that is no heart is someone further off.
         is_out_of_sight = usual is not None and t_s - usual.t_s > LONGEST_PIECE_S
         is_further_off = is_out_of_sight and is_rhythmic and rhythm.rate_bpm < SLOWEST_HEART_BPM
@@ -136,13 +139,19 @@ def _seconds_since_movements(speeds: Floats, calm_speed: Floats) -> Floats:
     return is_moving[::-1].nonzero()[0] / 2
 
 
-def _excursions(position: Trace, rate_bpm: float) -> Floats:
-    """How far each span of a breath or so strays from its straight line, which drift does not add to."""
+def _spans(position: Trace, rate_bpm: float) -> Trace:
+    """A row for each span of a breath or so, half a second apart."""
     n_per_breath = 2 * 60 / rate_bpm
-    n_smoothed = round(SMOOTHING_BREATHS * n_per_breath)
+    n_smoothed = round(min(SMOOTHING_BREATHS * n_per_breath, 2 * LONGEST_SMOOTHING_S))
     smooth = np.convolve(block_means(position), np.full(n_smoothed, 1 / n_smoothed), "valid")
     n_span = min(round(SPAN_BREATHS * n_per_breath), len(smooth))
-    spans = smooth[np.arange(len(smooth) - n_span + 1)[:, np.newaxis] + np.arange(n_span)]
+    spans: Trace = smooth[np.arange(len(smooth) - n_span + 1)[:, np.newaxis] + np.arange(n_span)]
+    return spans
+
+
+def _excursions(spans: Trace) -> Floats:
+    """How far each span strays from its straight line, which drift does not add to."""
+    n_span = spans.shape[1]
     excursions: Floats = np.sqrt((np.abs(spans @ _detrending(n_span)) ** 2).sum(axis=1) / n_span) + TINY
     return excursions
 

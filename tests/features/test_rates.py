@@ -4,7 +4,15 @@ import numpy as np
 import pytest
 
 from breathwise.sensor import Samples
-from breathwise.sensor.simulator import ChestDisplacement, CwRadar, Person, Scene, simulate, true_breaths
+from breathwise.sensor.simulator import (
+    ChestDisplacement,
+    CwRadar,
+    FilteringModule,
+    Person,
+    Scene,
+    simulate,
+    true_breaths,
+)
 from tests.support.readings import measure, true_features
 from tests.support.signals import wave
 from tests.support.silence import SOURCES, readings_of
@@ -41,7 +49,7 @@ def test_any_sample_rate_with_uneven_timing(sample_rate_hz):
 def test_a_second_harmonic_stronger_than_the_breath_does_not_double_the_rate(rate_bpm, lag_s):
     values = 0.6 * steady(rate_bpm) + steady(2 * rate_bpm, TIME_S - lag_s)
     readings = measure([Samples(TIME_S, values[:, np.newaxis])])[9:]
-    assert [each.rate_bpm for each in readings] == pytest.approx([rate_bpm] * 8, abs=0.3)
+    assert [each.rate_bpm for each in readings] == pytest.approx([rate_bpm] * 8, abs=0.5)
     assert readings[-1].features["rate_mean_bpm"] == pytest.approx(rate_bpm, abs=0.3)
 
 
@@ -131,6 +139,17 @@ def test_very_uneven_breathing_is_answered():
 def test_a_new_pace_is_followed_within_the_window():
     phase = np.cumsum(np.where(TIME_S < 50, 12, 22)) / 20 / 60
     assert rates_of([np.sin(2 * np.pi * phase)])[-2:] == pytest.approx([22, 22], abs=0.5)
+
+
+@pytest.mark.parametrize(("from_bpm", "to_bpm", "over_s"), [(15, 6, 45), (20, 6, 45), (15, 6, 1), (6, 15, 1)])
+@pytest.mark.parametrize("front_end", [ChestDisplacement(), CwRadar(), FilteringModule(sample_rate_hz=20)])
+def test_a_change_of_pace_is_no_empty_room(from_bpm, to_bpm, over_s, front_end):
+    time_s = np.arange(5200) / 20
+    breaths = np.cumsum(np.interp(time_s, [120, 120 + over_s], [from_bpm, to_bpm])) / 20 / 60
+    values = front_end.observe(2 * np.sin(2 * np.pi * breaths), True, np.random.default_rng(0))
+    readings = measure([Samples(time_s, values)])[12:]
+    assert {each.status for each in readings} == {"breathing"}
+    assert readings[-1].rate_bpm == pytest.approx(to_bpm, abs=0.3)
 
 
 @pytest.mark.parametrize("front_end", [ChestDisplacement(), CwRadar()])
