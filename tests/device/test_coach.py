@@ -191,3 +191,13 @@ def test_the_blocks_of_a_condition_move_together_by_the_number_in_a_name(tmp_pat
     assert [block.prompt for block in second.blocks] == ["settle", "b", "break", "a1", "a2"]
     started = Rig(tmp_path).do("guide", protocol={"name": "two", "blocks": blocks}, person="p02")
     assert "in the order of participant 2" in started["summary"]
+
+
+def test_the_time_that_a_slow_pace_takes_to_get_its_rate_is_not_held_against_the_person(tmp_path):
+    rig = Rig(tmp_path)
+    chest = following(rig)
+    rig.play(100, chest)
+    rig.do("breathe", for_s=120)
+    rig.play(215, chest)
+    assert {each["status"] for each in rig.heard("reading")[6:]} == {"breathing"}
+    assert rig.newest("guide")["exercise"]["followed"] == 1

@@ -11,7 +11,7 @@ from breathwise.features import FeatureSettings
 from breathwise.messages.commands import Breathe
 from breathwise.messages.protocol import Block, Protocol
 from breathwise.messages.reports import ExerciseResult, Pace, Reading
-from breathwise.status import Activity
+from breathwise.status import Activity, Status
 from breathwise.wording import duration_text
 
 INHALE_SHARE = 0.4
@@ -71,12 +71,13 @@ class Pacer:
         eased_share = eased_s / self.easing_s if self.easing_s else 1
         rate_bpm = self.from_bpm + eased_share * (self.target_bpm - self.from_bpm)
         breaths = (eased_s * (self.from_bpm + rate_bpm) / 2 + (elapsed_s - eased_s) * self.target_bpm) / 60
+        is_judged = newest is not None and self.judges(newest) and not _is_settling(newest)
         return Pace(
             rate_bpm=round(rate_bpm, 2),
             target_bpm=self.target_bpm,
             breaths=round(breaths, 3),
             inhale_share=INHALE_SHARE,
-            is_kept=self.is_target(newest.rate_bpm) if newest and self.judges(newest) else None,
+            is_kept=self.is_target(newest.rate_bpm) if newest and is_judged else None,
         )
 
 
@@ -89,14 +90,15 @@ def free_rate_bpm(readings: Iterable[Reading]) -> float | None:
 def exercise_result(
     pacers: Sequence[Pacer], readings: Sequence[Reading], settings: FeatureSettings
 ) -> ExerciseResult:
-    """A reading without a rate counts as not following, so that an empty room follows nothing."""
+    """A reading that saw no breathing counts as not following, so that an empty room follows nothing."""
     judged = [(pacer, reading) for pacer in pacers for reading in readings if pacer.judges(reading)]
     n_kept = sum(pacer.is_target(reading.rate_bpm) for pacer, reading in judged)
+    n_decided = sum(not _is_settling(reading) for _, reading in judged)
     start_s, free_from_s = pacers[0].start_s, pacers[-1].end_s + settings.feature_window_s
     before = [reading for reading in readings if start_s - COMPARED_S <= reading.t_s <= start_s]
     after = [reading for reading in readings if free_from_s <= reading.t_s <= free_from_s + COMPARED_S]
     return ExerciseResult(
-        followed=round(n_kept / len(judged), 2) if judged else None,
+        followed=round(n_kept / max(n_decided, 1), 2) if judged else None,
         pace_bpm=pacers[-1].target_bpm,
         rate_bpm=_median(reading.rate_bpm for _, reading in judged),
         rate_before_bpm=free_rate_bpm(before),
@@ -116,6 +118,11 @@ def exercise_summary(result: ExerciseResult, paced_s: float) -> str:
     level = _comparison("level", result.level_before, result.level_after, CLEAR_LEVEL_CHANGE)
     kept = f"You kept {pace} for {result.followed:.0%} of the time, breathing at {result.rate_bpm:.1f}."
     return f"{kept} {rate} {level}"
+
+
+def _is_settling(reading: Reading) -> bool:
+    """A slow pace takes a while to get its rate, and that time says nothing of the person."""
+    return reading.status == Status.BREATHING and reading.rate_bpm is None
 
 
 def _comparison(name: str, before: float | None, after: float | None, clear_change: float) -> str:

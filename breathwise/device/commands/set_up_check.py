@@ -79,7 +79,7 @@ def _pace_finding(paced: ExerciseResult | None, judged: Sequence[Reading]) -> Fi
         return Finding(passed=True, text=f"It measured {paced.rate_bpm} a minute at a pace of {PACE_BPM}.")
     statuses = Counter(reading.status for reading in judged)
     commonest = max(statuses, key=statuses.__getitem__, default=Status.NO_SIGNAL)
-    if paced and commonest == Status.BREATHING:
+    if paced and paced.rate_bpm and commonest == Status.BREATHING:
         return _failed(
             f"It measured about {paced.rate_bpm} a minute, and the pace of {PACE_BPM} for only "
             f"{paced.followed:.0%} of the time. If you kept the pace, move closer, and keep other people, "
