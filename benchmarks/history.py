@@ -90,7 +90,7 @@ def answer_ms(folder, now_s, n_days, by):
 
 
 def opening_ms(page, chain, period):
-    """From a click to the drawn frame: the median wall time, and CPU time of daemon, server and page together."""
+    """From a click to the drawn frame: median wall time, and CPU time of daemon, server and page."""
     tools = page.context.new_cdp_session(page)
 
     def spent_ms():

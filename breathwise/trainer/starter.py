@@ -36,7 +36,7 @@ N_FOLDS = 5
 # An example should show both voters, although on two features the rules need little help.
 # The starter is meant for strangers, so no breathing is unfamiliar to it.
 # Seeds score alike. With this one the rules read plainly.
-RECIPE = Recipe(seed=1, drop_harmful_assistant=False, familiarity=False)
+RECIPE = Recipe(seed=2, drop_harmful_assistant=False, familiarity=False)
 
 
 def starter_examples() -> Examples:

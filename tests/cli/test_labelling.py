@@ -107,7 +107,7 @@ def test_a_protocol_labels_its_blocks_and_marks_its_baseline(tmp_path, folder):
     assert "[1/3] Settle" in shown.stdout
     assert "Done" in shown.stdout
     assert "    breathing" in shown.stderr
-    assert "does not hear the prompts" in shown.stderr
+    assert "this radar is simulated" in shown.stderr
     wait_until(lambda: [round(span.end_s - span.start_s) for span in spans_in(folder)] == [30, 30, 40])
     reading, _, dozing = spans_in(folder)
     assert (reading.label, dozing.label, reading.end_s) == ("reading", "dozing", dozing.start_s)
