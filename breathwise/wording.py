@@ -1,4 +1,4 @@
-"""Phrases that answers to commands share."""
+"""Phrases that messages share, and text made safe for a terminal."""
 
 
 def duration_text(seconds: float) -> str:
@@ -10,3 +10,8 @@ def duration_text(seconds: float) -> str:
 
 def whose(person: str | None) -> str:
     return "the unnamed person's" if person is None else f"{person}'s"
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that text from a file or the network cannot drive the terminal."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)

@@ -11,7 +11,7 @@ from breathwise.features import Measurement
 from breathwise.messages.part import utc_text
 from breathwise.sensor.samples import Recording
 from breathwise.spreadsheet import as_text
-from breathwise.terminal_text import printable
+from breathwise.wording import printable
 
 SOURCE_COLUMNS = ("file", "person", "simulated", "time")
 MEASURES = ("start_s", "duration_s", "inhale_s", "exhale_s", "rate_bpm", "depth")

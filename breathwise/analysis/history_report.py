@@ -18,7 +18,7 @@ from breathwise.messages.history import (
 from breathwise.messages.names import person_key
 from breathwise.status import Activity
 from breathwise.storage.history.words import duration, rounded
-from breathwise.terminal_text import printable
+from breathwise.wording import printable
 
 Ask = Callable[[AskHistory], History]
 

@@ -16,7 +16,7 @@ from breathwise.messages.reports import Reading
 from breathwise.sensor.samples import Recording
 from breathwise.spreadsheet import as_text
 from breathwise.status import Activity, Status
-from breathwise.terminal_text import printable
+from breathwise.wording import printable
 
 Form = Literal["text", "json", "csv"]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from breathwise.cli.options import NEW_FILE, recording_options
-from breathwise.terminal_text import printable
+from breathwise.wording import printable
 
 
 @click.command()

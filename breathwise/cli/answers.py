@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from breathwise.terminal_text import printable
+from breathwise.wording import printable
 
 
 def result_text(result: Mapping[str, Any] | None) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from breathwise.cli.options import Duration, NumberRange, broker_options, device_option
-from breathwise.terminal_text import printable
+from breathwise.wording import printable
 
 if TYPE_CHECKING:
     from breathwise.messages.broker import BrokerSettings

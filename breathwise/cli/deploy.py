@@ -11,7 +11,7 @@ import click
 from breathwise.cli.answers import result_text
 from breathwise.cli.options import EXISTING_FILE, NEW_FILE, broker_options
 from breathwise.errors import InputError
-from breathwise.terminal_text import printable
+from breathwise.wording import printable
 
 if TYPE_CHECKING:
     from breathwise.messages.broker import BrokerSettings

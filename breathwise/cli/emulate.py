@@ -7,8 +7,14 @@ from typing import Any
 
 import click
 
-from breathwise.cli.options import EXISTING_FILE, POSITIVE, Duration, NumberRange, recording_options
-from breathwise.cli.sensor_kind import SensorKind
+from breathwise.cli.options import (
+    EXISTING_FILE,
+    POSITIVE,
+    Duration,
+    NumberRange,
+    SensorKind,
+    recording_options,
+)
 
 
 def _parse_scenes(context: click.Context, option: click.Parameter, script: str | None) -> Any:

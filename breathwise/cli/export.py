@@ -4,7 +4,7 @@ import click
 
 from breathwise.cli.options import NEW_FILE
 from breathwise.cli.training_options import check_output, starts_with
-from breathwise.terminal_text import printable
+from breathwise.wording import printable
 
 
 @click.command()

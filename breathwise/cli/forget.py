@@ -10,8 +10,7 @@ import click
 
 from breathwise.cli.options import FOLDER
 from breathwise.cli.when import ExactWhen, FromNow
-from breathwise.terminal_text import printable
-from breathwise.wording import duration_text
+from breathwise.wording import duration_text, printable
 
 STILL_AT_BROKER = (
     "The daemon is stopped, so the broker still holds the name in its retained `health` and Home Assistant "

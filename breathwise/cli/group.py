@@ -7,7 +7,7 @@ import click
 
 from breathwise import __version__
 from breathwise.errors import InputError, install_advice
-from breathwise.terminal_text import printable
+from breathwise.wording import printable
 
 COMMANDS = (
     "demo", "probe", "emulate", "run", "check", "analyze", "watch", "breathe", "history", "dashboard",

@@ -8,7 +8,7 @@ import click
 
 from breathwise.cli.answers import result_text
 from breathwise.cli.options import broker_options, device_option
-from breathwise.terminal_text import printable
+from breathwise.wording import printable
 
 if TYPE_CHECKING:
     from breathwise.messages.broker import BrokerSettings

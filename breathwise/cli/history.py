@@ -16,7 +16,7 @@ from click.core import ParameterSource
 from breathwise.cli.options import FOLDER, broker_options, device_option
 from breathwise.cli.when import FromNow, When
 from breathwise.errors import InputError
-from breathwise.terminal_text import printable
+from breathwise.wording import printable
 
 if TYPE_CHECKING:
     from breathwise.analysis.history_report import Ask

@@ -13,8 +13,7 @@ import click
 from breathwise.cli.answers import result_text, span_text
 from breathwise.cli.options import FOLDER, Callback, broker_options, combine, device_option
 from breathwise.cli.when import ExactWhen, FromNow, When
-from breathwise.terminal_text import printable
-from breathwise.wording import duration_text
+from breathwise.wording import duration_text, printable
 
 if TYPE_CHECKING:
     from breathwise.analysis.label_book import LabelBook

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from breathwise.cli.sensor_kind import SensorKind
 from breathwise.errors import InputError, describe_invalid
 
 if TYPE_CHECKING:
@@ -54,6 +53,19 @@ class NewFile(click.Path):
 
 
 NEW_FILE = NewFile(dir_okay=False)
+
+
+class SensorKind(click.Choice[str]):
+    """The choices of `--sensor`, looked up only when needed so that `breathwise --help` loads no NumPy."""
+
+    def __init__(self, *, may_detect: bool = False) -> None:
+        self.case_sensitive, self._may_detect = False, may_detect
+
+    @property
+    def choices(self) -> tuple[str, ...]:  # type: ignore[override]
+        from breathwise.sensor.protocols import AUTO, DECODERS
+
+        return (*DECODERS, AUTO) if self._may_detect else tuple(DECODERS)
 
 
 def combine(*options: Callable[[Callback], Callback]) -> Callable[[Callback], Callback]:

@@ -11,7 +11,7 @@ from breathwise.messages.commands import Answer, Command, Guide
 from breathwise.messages.remote import Remote
 from breathwise.messages.reports import GuideProgress, Pace, Question
 from breathwise.status import Status
-from breathwise.terminal_text import printable
+from breathwise.wording import printable
 
 PATIENCE_S = 30.0
 BAR_WIDTH = 24

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from breathwise.cli.options import EXISTING_FILE, FOLDER
-from breathwise.terminal_text import printable
+from breathwise.wording import printable
 
 
 @click.command()

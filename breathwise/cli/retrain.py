@@ -15,7 +15,7 @@ import click
 from breathwise.cli.options import NEW_FILE
 from breathwise.cli.training_options import check_output, learning_options, show_progress
 from breathwise.errors import InputError
-from breathwise.terminal_text import printable
+from breathwise.wording import printable
 
 if TYPE_CHECKING:
     from breathwise.trainer.data.request import DataRequest

@@ -11,7 +11,7 @@ import click
 
 from breathwise.cli.forget import delete_person
 from breathwise.cli.options import EXISTING_FILE, FOLDER, NEW_FILE, recording_options
-from breathwise.terminal_text import printable
+from breathwise.wording import printable
 
 if TYPE_CHECKING:
     from breathwise.storage.library import Library

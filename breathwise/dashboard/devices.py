@@ -8,8 +8,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from breathwise.dashboard.recent import Recent
 from breathwise.messages.names import DeviceId
+from breathwise.messages.part import Report
 from breathwise.messages.remote import Heard, parse_report
-from breathwise.messages.reports import Diagnostics, GuideProgress, Health, Reading, Report
+from breathwise.messages.reports import DiagnosticsReport, GuideProgress, Health, Reading
 from breathwise.messages.topics import OFFLINE, ONLINE
 from breathwise.status import Status
 
@@ -62,7 +63,7 @@ class Device:
         self.is_online = False
         self.health: Health | None = None
         self.reading: Perishable[Reading] = Perishable()
-        self.diagnostics: Perishable[Diagnostics] = Perishable()
+        self.diagnostics: Perishable[DiagnosticsReport] = Perishable()
         self.guide: Perishable[GuideProgress] = Perishable()
         self.outcome: Perishable[GuideOutcome] = Perishable()
         self.recent = Recent()
@@ -113,7 +114,7 @@ class Device:
                 self._is_reading_outdated = False
                 self.recent.add(report, self._step_s, now_s)
                 self.last_reading_s = now_s
-            case Diagnostics():
+            case DiagnosticsReport():
                 self.diagnostics.keep(report, now_s + DIAGNOSTICS_LIFETIME_S)
             case GuideProgress(phase="finished" | "stopped"):
                 self.guide.discard()
@@ -156,7 +157,7 @@ def _halt(health: Health | None) -> str | None:
 REPORT_BY_LEAF: dict[str, type[Report]] = {
     "health": Health,
     "state": Reading,
-    "diagnostics": Diagnostics,
+    "diagnostics": DiagnosticsReport,
     "guide": GuideProgress,
 }
 

@@ -10,7 +10,7 @@ from breathwise.messages.remote import Heard, Remote, parse_report
 from breathwise.messages.reports import Reading, TaskPrediction
 from breathwise.messages.topics import OFFLINE, ONLINE
 from breathwise.status import Activity, Status
-from breathwise.terminal_text import printable
+from breathwise.wording import printable
 
 STATUS_WORDS: dict[str, str] = {status: status.words for status in Status}
 STATUS_WIDTH = max(map(len, STATUS_WORDS.values()))

@@ -99,5 +99,5 @@ def _log_start(config: DaemonConfig, loop: Loop) -> None:
             "no model is loaded, so only breathing is published; try --model starter, or make your own "
             "with `breathwise guide calm-stress` and `breathwise train`"
         )
-    if loop.follower.is_paused:
+    if loop.measurer.is_paused:
         log.warning("paused, as before the restart; the resume command ends the pause")

@@ -15,7 +15,7 @@ from breathwise.device.commands.undoing import Undoing
 from breathwise.device.config import DaemonConfig
 from breathwise.device.disk import Disk
 from breathwise.device.folder_watcher import FolderWatcher
-from breathwise.device.follower import Follower
+from breathwise.device.measurer import Measurer
 from breathwise.device.model_store import ModelStore
 from breathwise.device.part import DevicePart
 from breathwise.device.publishing.diagnostics import DiagnosticsFeed
@@ -57,14 +57,14 @@ class Loop:
         self._recorder = recorder = Recorder(config, settings, radar.details, clock, disk)
         maker = ReadingMaker(config.device_id, run, settings.step_s, config.event_hold_s)
         timeline = Timeline(clock.now_s(), STALL_S if is_bridge(config.port) else SILENCE_S)
-        self.follower = follower = Follower(radar, settings, maker, recorder, timeline, clock)
+        self.measurer = measurer = Measurer(radar, settings, maker, recorder, timeline, clock)
         met = People(folder).meet(state.person)
-        follower.restart(met.person, met.baseline, paused=state.paused)
+        measurer.restart(met.person, met.baseline, paused=state.paused)
         if met.mishap:
             notices.add(met.mishap, met.person)
 
         dispatcher = Dispatcher(
-            inbox, publish, self._settle, state, folder, clock, lambda: follower.t_s, disk
+            inbox, publish, self._settle, state, folder, clock, lambda: measurer.t_s, disk
         )
         schedule = dispatcher.schedule
         journal = Journal(folder.database, state, clock, disk)
@@ -72,9 +72,9 @@ class Loop:
         watcher = FolderWatcher(config, store, notices, schedule, clock, disk, forget=self._forget)
         deployment = Deployment(config, store, journal, run)
         watcher.on_install = deployment.note_retrained
-        guiding = Guiding(follower, recorder, journal, state, notices, schedule, publish, self._has_connected)
+        guiding = Guiding(measurer, recorder, journal, state, notices, schedule, publish, self._has_connected)
         person = CurrentPerson(
-            follower,
+            measurer,
             recorder,
             guiding,
             journal,
@@ -90,18 +90,18 @@ class Loop:
             self._readings,
             EventPublisher(publish),
             DiagnosticsFeed(
-                config.topics.of(config.device_id, "diagnostics"), uplink, clock, follower, store
+                config.topics.of(config.device_id, "diagnostics"), uplink, clock, measurer, store
             ),
             AliveFile(config.alive_file, clock),
             history,
-            follower,
+            measurer,
             notices,
             journal,
             person,
             guiding,
             Labelling(
                 config.labels,
-                follower,
+                measurer,
                 recorder,
                 person,
                 guiding,
@@ -112,7 +112,7 @@ class Loop:
                 schedule,
                 disk,
             ),
-            Undoing(journal, follower, recorder, person, guiding, store, history),
+            Undoing(journal, measurer, recorder, person, guiding, store, history),
             deployment,
             watcher,
             dispatcher,
@@ -123,16 +123,16 @@ class Loop:
         self._health.publish()
 
     def turn(self) -> None:
-        follower = self.follower
-        for measurement in follower.step():
-            reading = follower.maker.make(
+        measurer = self.measurer
+        for measurement in measurer.step():
+            reading = measurer.maker.make(
                 measurement,
-                self.store.models_for(follower.person),
-                person=follower.person,
-                time=datetime.fromtimestamp(follower.unix_s(measurement.t_s), UTC),
+                self.store.models_for(measurer.person),
+                person=measurer.person,
+                time=datetime.fromtimestamp(measurer.unix_s(measurement.t_s), UTC),
                 clock_synced=self._clock.is_synced(),
                 module=self._radar.module(),
-                paused=follower.is_paused,
+                paused=measurer.is_paused,
             )
             for part in self._parts:
                 part.take(reading)

@@ -8,7 +8,7 @@ FEATURE_VERSION = 1
 
 
 @dataclass(frozen=True)
-class RatioWords:
+class RatioClauses:
     """How a ratio to the baseline reads. `{}` takes a degree; "much" is fair from the ratio `much`."""
 
     lower: str
@@ -24,11 +24,11 @@ class Description:
     words: str
     unit: str
     needs_baseline: bool = False
-    versus_rest: RatioWords | None = None
+    versus_rest: RatioClauses | None = None
 
 
 def _ratio(words: str, subject: str, lower: str, same: str, higher: str, much: float) -> Description:
-    versus_rest = RatioWords(
+    versus_rest = RatioClauses(
         lower=f"{subject} is {{}} {lower} than usual",
         same=f"{subject} is about as {same} as usual",
         higher=f"{subject} is {{}} {higher} than usual",

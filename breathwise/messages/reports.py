@@ -4,8 +4,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from breathwise.messages.part import Part as Part
-from breathwise.messages.part import Report as Report
+from breathwise.messages.part import Part, Report
 from breathwise.messages.results import ChangeNote
 from breathwise.messages.retraining import RetrainingNote
 from breathwise.status import Activity, Status
@@ -79,14 +78,14 @@ class LoadedModel(Part):
     classes: list[str]
     trained_on: Literal["recorded", "simulated"]
     deployed: bool
-    person: str | None = None
+    person: str | None
     """Whose own it is; null for a general model."""
-    retrained: bool = False
+    retrained: bool
     """Installed by retraining on the device, so `revert` can take it back."""
-    verdict: str | None = None
-    score: float | None = None
+    verdict: str | None
+    score: float | None
     """Balanced accuracy on what was held out in training."""
-    guess_score: float | None = None
+    guess_score: float | None
 
 
 class Notice(Part):
@@ -100,7 +99,7 @@ class Health(Report):
     """Retained on `health`; sent each minute and after each change."""
 
     device: str
-    time: str | None = None
+    time: str | None
     run: str
     version: str
     uptime_s: float
@@ -121,26 +120,26 @@ class Health(Report):
     """The label now being recorded, by task."""
     label_choices: dict[str, list[str]]
     protocols: list[str]
-    labels_since: dict[str, str] = {}
+    labels_since: dict[str, str]
     """When each of `labels` began."""
-    undo: str | None = None
+    undo: str | None
     """What `undo` would take back."""
-    redo: str | None = None
-    changes: list[ChangeNote] = []
+    redo: str | None
+    changes: list[ChangeNote]
     """The newest few of each person, oldest first."""
-    is_set_up_checked: bool = False
+    is_set_up_checked: bool
     """Whether the check of the set-up has ever passed."""
-    problems: dict[str, str] = {}
+    problems: dict[str, str]
     """What is wrong now, by kind, each a sentence with its remedy."""
-    notices: list[Notice] = []
+    notices: list[Notice]
     """The newest few of this run, oldest first."""
-    general_models: dict[str, LoadedModel] = {}
+    general_models: dict[str, LoadedModel]
     """By task, for whoever has none of their own."""
-    people_models: dict[str, dict[str, LoadedModel]] = {}
+    people_models: dict[str, dict[str, LoadedModel]]
     """By person and task."""
-    retrainer: Literal["idle", "running", "missing"] = "missing"
+    retrainer: Literal["idle", "running", "missing"]
     """`missing`: the `train` extra is not installed on the device."""
-    retraining: list[RetrainingNote] = []
+    retraining: list[RetrainingNote]
 
 
 class Pace(Part):
@@ -234,7 +233,7 @@ class RuleDegrees(Part):
     conditions: list[ConditionDegree]
 
 
-class Diagnostics(Report):
+class DiagnosticsReport(Report):
     """Sent on `diagnostics` while someone asks. It may change between releases."""
 
     end_s: float

@@ -6,7 +6,7 @@ from breathwise.models.manifest import Manifest, Scores
 from breathwise.models.model import Model
 from breathwise.models.rule_table import RuleTable
 from breathwise.models.wording import Wording
-from breathwise.terminal_text import printable
+from breathwise.wording import printable
 
 METHOD_WORDS = {"majority": "constant guess"}
 GATE_WORDS = {

@@ -30,7 +30,7 @@ from breathwise.sensor.session.strokes import Stroke
 from breathwise.sensor.session.tail import tail_path
 from breathwise.storage.folder import DataFolder, is_claimed
 from breathwise.storage.people import People
-from breathwise.terminal_text import printable
+from breathwise.wording import printable
 
 
 @dataclass(frozen=True)

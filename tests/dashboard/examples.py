@@ -34,7 +34,10 @@ def health(**changes):
         "schema": 1, "device": "desk", "run": "5f0c9a", "version": "1.0", "uptime_s": 1, "peak_memory_mb": 70,
         "step_s": 5, "sensor": {}, "counters": {}, "models": {}, "accepts_deployments": False,
         "paused": False, "logging": "on", "person": None, "people": [], "labels": {},
-        "label_choices": {"arousal": ["calm", "stressed"]}, "protocols": [], **changes,
+        "label_choices": {"arousal": ["calm", "stressed"]}, "protocols": [], "time": None,
+        "labels_since": {}, "undo": None, "redo": None, "changes": [], "is_set_up_checked": False,
+        "problems": {}, "notices": [], "general_models": {}, "people_models": {}, "retrainer": "missing",
+        "retraining": [], **changes,
     }  # fmt: skip
 
 
@@ -65,7 +68,7 @@ def change(**changes):
 def model(**changes):
     return {
         "id": "9be21c07", "classes": ["calm", "stressed"], "trained_on": "recorded", "deployed": False,
-        "score": 0.99, "guess_score": 0.5, **changes,
+        "person": None, "retrained": False, "verdict": None, "score": 0.99, "guess_score": 0.5, **changes,
     }  # fmt: skip
 
 

@@ -48,7 +48,7 @@ def test_an_exercise_eases_down_is_followed_and_is_no_stress_and_no_baseline(tmp
     for _ in range(180):
         rig.play(1, chest)
         paces += filter(None, [rig.newest("guide")["pace"]])
-    baseline = rig.loop.follower.pipeline.baseline
+    baseline = rig.loop.measurer.pipeline.baseline
     during = rig.heard("reading")[n_before + 1 :]
     rig.play(95, chest)
 

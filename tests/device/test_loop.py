@@ -41,12 +41,12 @@ def test_a_session_reproduces_what_the_daemon_saw_across_a_marked_baseline(tmp_p
     rig.play(20)
     assert "baseline needs" in rig.command("baseline")["error"]
     rig.play(180)
-    automatic = rig.loop.follower.pipeline.baseline
+    automatic = rig.loop.measurer.pipeline.baseline
     rig.do("baseline", last_s=70)
     rig.play(30)
     assert replayed(*rig.finish()) == measured(rig.heard("reading"))
     restarted = Rig(tmp_path, person="ada")
-    assert restarted.loop.follower.pipeline.baseline == rig.loop.follower.pipeline.baseline != automatic
+    assert restarted.loop.measurer.pipeline.baseline == rig.loop.measurer.pipeline.baseline != automatic
 
 
 def test_a_label_given_before_the_first_sample_covers_what_follows(tmp_path):

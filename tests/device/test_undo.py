@@ -140,9 +140,9 @@ def test_a_recording_that_is_given_up_leaves_the_baseline_and_a_finished_one_say
     before = stored(rig)[2]
     assert "replaces the baseline" in rig.do("guide", protocol=RECORDING)["summary"]
     rig.play(75)
-    assert rig.loop.follower.pipeline.baseline != before
+    assert rig.loop.measurer.pipeline.baseline != before
     assert "baseline" not in rig.do("guide", protocol=None)["summary"]
-    assert stored(rig)[2] == rig.loop.follower.pipeline.baseline == before
+    assert stored(rig)[2] == rig.loop.measurer.pipeline.baseline == before
     rig.do("guide", protocol=RECORDING)
     rig.play(85)
     assert "in place of the one before" in rig.heard("guide")[-1]["summary"]

@@ -13,7 +13,7 @@ from breathwise.device.commands.exercise import COMPARED_S
 from breathwise.device.commands.guided_run import MAX_WAIT_S, GuidedRun, Kind
 from breathwise.device.commands.journal import Journal
 from breathwise.device.commands.set_up_check import RadarFacts
-from breathwise.device.follower import Follower
+from breathwise.device.measurer import Measurer
 from breathwise.device.part import DevicePart, HealthFields, Publish, obeys
 from breathwise.device.publishing.notices import Notices
 from breathwise.device.recorder import Recorder
@@ -41,7 +41,7 @@ RESTARTED = "the device was restarted"
 class Guiding(DevicePart):
     """`state.running_guide` holds what the next start would have to say, were the daemon to end now."""
 
-    follower: Follower
+    measurer: Measurer
     recorder: Recorder
     journal: Journal
     state: DeviceState
@@ -53,7 +53,7 @@ class Guiding(DevicePart):
     def __post_init__(self) -> None:
         self._run: GuidedRun | None = None
         self._is_moving_on = False
-        self._recent: deque[Reading] = deque(maxlen=math.ceil(COMPARED_S / self.follower.settings.step_s))
+        self._recent: deque[Reading] = deque(maxlen=math.ceil(COMPARED_S / self.measurer.settings.step_s))
         self._report_due_s = -math.inf
         self._cut_off, self.state.running_guide = self.state.running_guide, None
         if cut_off := self._cut_off:
@@ -73,11 +73,11 @@ class Guiding(DevicePart):
 
     async def start(self, protocol: Protocol, kind: Kind, change: Change) -> list[str]:
         """Gives a sentence for each label that this has ended. What the run stores is added to `change`."""
-        now, ended = self.follower.now, []
+        now, ended = self.measurer.now, []
         if protocol.stores_anything:
             ended = await self.recorder.with_labels(self.recorder.labeller.end_all, now, now.t_s)
-        theirs = [reading for reading in self._recent if reading.t_s >= self.follower.restarted.t_s]
-        self._run = GuidedRun(protocol, kind, change, self.follower.settings, theirs)
+        theirs = [reading for reading in self._recent if reading.t_s >= self.measurer.restarted.t_s]
+        self._run = GuidedRun(protocol, kind, change, self.measurer.settings, theirs)
         self._report_due_s = -math.inf
         self._prepare_for_restart(self._run)
         return [each.summary for each in ended]
@@ -87,7 +87,7 @@ class Guiding(DevicePart):
         if not (run := self._run):
             return None
         if run.phase == "running" and not run.is_asking:
-            await self._label_block(run, run.block.labels, min(run.block_end_s, self.follower.t_s))
+            await self._label_block(run, run.block.labels, min(run.block_end_s, self.measurer.t_s))
         return await self._end(run, "stopped", error or run.error)
 
     @obeys(Answer)
@@ -102,7 +102,7 @@ class Guiding(DevicePart):
         if not await self._label_block(run, {rating.task: labels[0]}, run.block_end_s):
             await self._end(run, "stopped", run.error)
             raise InputError(run.error)
-        await self._next_block(run, self.follower.t_s)
+        await self._next_block(run, self.measurer.t_s)
         return Done.of(f"The block is rated {labels[0]} ({rating.task}).")
 
     def take(self, reading: Reading) -> None:
@@ -110,7 +110,7 @@ class Guiding(DevicePart):
         if run := self._run:
             run.readings.append(reading)
             # Counted in readings, since sample time stands still until a radar has sent something.
-            run.waited_s += self.follower.settings.step_s
+            run.waited_s += self.measurer.settings.step_s
             self._report_due_s = -math.inf
 
     def tick(self) -> None:
@@ -118,10 +118,10 @@ class Guiding(DevicePart):
             self.publish("guide", self._cut_off)
             self._cut_off = None
         if run := self._run:
-            if (run.is_due(self.follower.t_s) or self._cannot_store(run)) and not self._is_moving_on:
+            if (run.is_due(self.measurer.t_s) or self._cannot_store(run)) and not self._is_moving_on:
                 self._is_moving_on = True
                 self.schedule(self._move_on(run))
-            elif self.follower.clock.now_s() >= self._report_due_s:
+            elif self.measurer.clock.now_s() >= self._report_due_s:
                 self._report(run)
 
     def health(self) -> HealthFields:
@@ -148,13 +148,13 @@ class Guiding(DevicePart):
     async def _do_what_is_due(self, run: GuidedRun) -> None:
         if self._cannot_store(run):
             await self.stop(NOT_LOGGING)
-        elif not run.is_due(self.follower.t_s):
+        elif not run.is_due(self.measurer.t_s):
             return
         elif run.phase == "checking":
             await self._begin_or_give_up(run)
         elif run.is_asking:
             run.error = "a question went unanswered, so its block has no rating"
-            await self._next_block(run, self.follower.t_s)
+            await self._next_block(run, self.measurer.t_s)
         else:
             await self._complete_block(run)
 
@@ -162,7 +162,7 @@ class Guiding(DevicePart):
         # An exercise does its good even if the radar cannot see it.
         can_go_unseen = run.kind == "exercise" and run.status != Status.SENSOR_LOST
         if run.status == Status.BREATHING or can_go_unseen:
-            self._begin_block(run, 0, self.follower.t_s)
+            self._begin_block(run, 0, self.measurer.t_s)
         else:
             await self.stop(f"the radar saw no breathing in {duration_text(MAX_WAIT_S[run.kind])}")
 
@@ -187,7 +187,7 @@ class Guiding(DevicePart):
 
     def _begin_block(self, run: GuidedRun, index: int, start_s: float) -> None:
         run.begin_block(index, start_s)
-        self.follower.pipeline.paced = run.pacer is not None
+        self.measurer.pipeline.paced = run.pacer is not None
         self._prepare_for_restart(run)
         self._report(run)
 
@@ -195,7 +195,7 @@ class Guiding(DevicePart):
         """Gives False if the disk has refused."""
         if not labels:
             return True
-        change, now, label_block = run.change, self.follower.now, self.recorder.labeller.label_block
+        change, now, label_block = run.change, self.measurer.now, self.recorder.labeller.label_block
         try:
             stored_s = await self.recorder.with_labels(
                 label_block, PersonsSpan(now.person, run.since_s, end_s), labels, change.made_unix_s
@@ -215,7 +215,7 @@ class Guiding(DevicePart):
 
     async def _mark_baseline(self, run: GuidedRun) -> None:
         try:
-            swap, _ = await self.follower.mark_baseline(run.since_s, run.block_end_s)
+            swap, _ = await self.measurer.mark_baseline(run.since_s, run.block_end_s)
         except InputError:
             run.error = "the baseline block held too little breathing, so the baseline was left as it was"
         except OSError:
@@ -232,7 +232,7 @@ class Guiding(DevicePart):
         """Someone who gives up a recording has not asked for a new baseline."""
         if swap := run.change.baseline:
             try:
-                await self.follower.put_back_baseline(run.change.person, swap.before)
+                await self.measurer.put_back_baseline(run.change.person, swap.before)
             except OSError as error:
                 log.error("the earlier baseline cannot be put back: %s", error.strerror)
                 return
@@ -257,10 +257,10 @@ class Guiding(DevicePart):
         self, run: GuidedRun, phase: Literal["finished", "stopped"], error: str | None
     ) -> GuideProgress:
         run.phase, run.error, self._run, self.state.running_guide = phase, error, None, None
-        self.follower.pipeline.paced = False
+        self.measurer.pipeline.paced = False
         if phase == "stopped":
             await self._put_back_baseline(run)
-        outcome = run.outcome(self.follower.t_s, self._radar_facts())
+        outcome = run.outcome(self.measurer.t_s, self._radar_facts())
         if outcome.set_up and outcome.set_up.passed:
             self.state.is_set_up_checked = True
         self.publish("guide", outcome)
@@ -269,13 +269,13 @@ class Guiding(DevicePart):
     def _prepare_for_restart(self, run: GuidedRun) -> None:
         cut_off = replace(run, phase="stopped", error=RESTARTED)
         # Without the change, which names its person.
-        outcome = cut_off.outcome(self.follower.t_s, self._radar_facts())
+        outcome = cut_off.outcome(self.measurer.t_s, self._radar_facts())
         self.state.running_guide = outcome.model_copy(update={"change": None})
 
     def _radar_facts(self) -> RadarFacts:
-        radar = self.follower.radar
+        radar = self.measurer.radar
         return RadarFacts(radar.details(), radar.problems(), radar.counters())
 
     def _report(self, run: GuidedRun) -> None:
-        self.publish("guide", run.progress(self.follower.t_s))
-        self._report_due_s = self.follower.clock.now_s() + REPORT_PERIOD_S
+        self.publish("guide", run.progress(self.measurer.t_s))
+        self._report_due_s = self.measurer.clock.now_s() + REPORT_PERIOD_S

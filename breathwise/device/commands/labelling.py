@@ -9,7 +9,7 @@ from breathwise.device.commands.guide import Guiding
 from breathwise.device.commands.journal import Journal
 from breathwise.device.commands.person import CurrentPerson
 from breathwise.device.disk import Disk
-from breathwise.device.follower import Follower
+from breathwise.device.measurer import Measurer
 from breathwise.device.model_store import ModelStore
 from breathwise.device.part import DevicePart, HealthFields, obeys
 from breathwise.device.publishing.history import HistoryKeeper
@@ -47,7 +47,7 @@ class _Episode:
 @dataclass
 class Labelling(DevicePart):
     configured_labels: Mapping[str, Sequence[str]]
-    follower: Follower
+    measurer: Measurer
     recorder: Recorder
     current_person: CurrentPerson
     guiding: Guiding
@@ -80,19 +80,19 @@ class Labelling(DevicePart):
     @obeys(commands.SetLabel)
     async def label(self, command: commands.SetLabel) -> Labelled:
         task, label = self._known_spelling(command.task, command.label)
-        person, labeller = command.person or self.follower.person, self.recorder.labeller
+        person, labeller = command.person or self.measurer.person, self.recorder.labeller
         if command.last_s is not None:
-            end_s = self.follower.t_s - command.ago_s
+            end_s = self.measurer.t_s - command.ago_s
             return await self._label_past(PersonsSpan(person, end_s - command.last_s, end_s), task, label)
         self.recorder.require_on()
         self.current_person.require_free()
-        change, now, chosen = self.journal.draft(self.follower.person), self.follower.now, []
+        change, now, chosen = self.journal.draft(self.measurer.person), self.measurer.now, []
         if label is None:
             result = await self.recorder.with_labels(labeller.stop, now, task, change.made_unix_s)
             deed = f"the end of the label {result.label} ({task})"
         else:
             if chosen := await self.current_person.choose(person, change):
-                now = self.follower.restarted
+                now = self.measurer.restarted
             self._awaited_from_s = now.t_s
             paint = Paint(task, label, change.made_unix_s)
             result = await self.recorder.with_labels(labeller.start, now, paint)
@@ -117,15 +117,15 @@ class Labelling(DevicePart):
     @obeys(commands.MarkWrong)
     async def mark_wrong(self, command: commands.MarkWrong) -> Labelled:
         task, label = self._known_spelling(command.task, command.label)
-        episode, person = self._episodes.get(task), self.follower.person
-        if not episode or episode.person != person or self.follower.t_s - episode.end_s > MAX_EPISODE_AGE_S:
+        episode, person = self._episodes.get(task), self.measurer.person
+        if not episode or episode.person != person or self.measurer.t_s - episode.end_s > MAX_EPISODE_AGE_S:
             raise InputError(f"no state of {task} has been shown in the last ten minutes")
         label = label or self._other_class(task, episode.label)
         if is_same_name(label, episode.label):
             raise InputError(f"the state was {label} already; say what was true instead")
-        end_s = episode.end_s if episode.is_over else self.follower.t_s
+        end_s = episode.end_s if episode.is_over else self.measurer.t_s
         # The state rests on the window before it.
-        start_s = max(episode.start_s - self.follower.settings.feature_window_s, end_s - MAX_CORRECTED_S)
+        start_s = max(episode.start_s - self.measurer.settings.feature_window_s, end_s - MAX_CORRECTED_S)
         return await self._label_past(PersonsSpan(person, start_s, end_s), task, label, is_correction=True)
 
     async def _label_past(
@@ -138,7 +138,7 @@ class Labelling(DevicePart):
             sentences = await self._claim(span, change)
         paint = Paint(task, label, change.made_unix_s, is_correction)
         result = await self.recorder.with_labels(labeller.label_past, span, paint)
-        if change.claim and self.follower.person is None:
+        if change.claim and self.measurer.person is None:
             sentences += await self.current_person.choose(result.person, change)
         return await self._record(change, _span_deed(result), result, sentences)
 
@@ -167,7 +167,7 @@ class Labelling(DevicePart):
 
     def _choices(self) -> dict[str, list[str]]:
         """By task: the configured labels, the models' classes, and whatever is being recorded."""
-        models = self.store.models_for(self.follower.person)
+        models = self.store.models_for(self.measurer.person)
         choices: dict[str, list[str]] = {}
         for task, labels in (
             *(self.configured_labels or {commands.USUAL_TASK: commands.DEFAULT_LABELS}).items(),
@@ -185,7 +185,7 @@ class Labelling(DevicePart):
 
     async def _end_forgotten_labels(self, seen_s: float) -> None:
         for ended in await self.recorder.with_labels(
-            self.recorder.labeller.end_all, self.follower.now, seen_s
+            self.recorder.labeller.end_all, self.measurer.now, seen_s
         ):
             log.info("a label was ended, since nobody has been seen for two minutes")
             self.notices.add(f"Nobody was seen for two minutes. {ended.summary}", ended.person)
@@ -200,7 +200,7 @@ class Labelling(DevicePart):
             episode.is_over = True
 
     def _other_class(self, task: str, shown: str) -> str:
-        model = self.store.models_for(self.follower.person).get(task)
+        model = self.store.models_for(self.measurer.person).get(task)
         others = [each for each in model.manifest.classes if each != shown] if model else []
         if len(others) != 1:
             raise InputError(f"say what was true instead of {shown}{': ' * bool(others)}{', '.join(others)}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from breathwise.device.commands.guide import Guiding
 from breathwise.device.commands.journal import Journal
 from breathwise.device.commands.person import CurrentPerson
-from breathwise.device.follower import Follower
+from breathwise.device.measurer import Measurer
 from breathwise.device.model_store import ModelStore
 from breathwise.device.part import DevicePart, obeys
 from breathwise.device.publishing.history import HistoryKeeper
@@ -21,7 +21,7 @@ from breathwise.wording import whose
 @dataclass
 class Undoing(DevicePart):
     journal: Journal
-    follower: Follower
+    measurer: Measurer
     recorder: Recorder
     current_person: CurrentPerson
     guiding: Guiding
@@ -42,13 +42,13 @@ class Undoing(DevicePart):
         sentences += await self._put_back_labels(change)
         await self._put_back_claim(change)
         if change.baseline:
-            await self.follower.put_back_baseline(change.person, change.baseline.side(is_undone))
+            await self.measurer.put_back_baseline(change.person, change.baseline.side(is_undone))
         sentences += await self._put_back_person(change)
         await self.journal.save(change)
         return Done(summary=" ".join(sentences), change=change.note())
 
     def _chosen_by(self, command: Undo | Redo) -> Change:
-        is_undo, person = isinstance(command, Undo), command.person or self.follower.person
+        is_undo, person = isinstance(command, Undo), command.person or self.measurer.person
         if command.change is None:
             if change := self.journal.to_undo(person) if is_undo else self.journal.to_redo(person):
                 return change
@@ -91,7 +91,7 @@ class Undoing(DevicePart):
     async def _put_back_person(self, change: Change) -> list[str]:
         if not (swap := change.chosen_person):
             return []
-        wanted, current = swap.side(change.is_undone), self.follower.person
+        wanted, current = swap.side(change.is_undone), self.measurer.person
         if not is_same_person(current, swap.side(not change.is_undone)):
             return [f"{current or 'Nobody'} has been chosen since, and that stays."]
         return await self.current_person.choose(wanted)

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from breathwise.device.follower import Follower
+from breathwise.device.measurer import Measurer
 from breathwise.device.model_store import ModelStore
 from breathwise.device.part import DevicePart, obeys
 from breathwise.device.publishing.uplink import Uplink
 from breathwise.device.system.host import Clock
 from breathwise.messages.commands import DIAGNOSTICS_LEASE_S, AskDiagnostics
 from breathwise.messages.connection import Message
-from breathwise.messages.reports import ConditionDegree, Diagnostics, Reading, RuleDegrees
+from breathwise.messages.reports import ConditionDegree, DiagnosticsReport, Reading, RuleDegrees
 
 PERIOD_S = 0.5
 
@@ -19,7 +19,7 @@ class DiagnosticsFeed(DevicePart):
     topic: str
     uplink: Uplink
     clock: Clock
-    follower: Follower
+    measurer: Measurer
     store: ModelStore
 
     def __post_init__(self) -> None:
@@ -37,11 +37,11 @@ class DiagnosticsFeed(DevicePart):
 
     def tick(self) -> None:
         now_s = self.clock.now_s()
-        if self.follower.is_paused or not self._due_s <= now_s < self._wanted_until_s:
+        if self.measurer.is_paused or not self._due_s <= now_s < self._wanted_until_s:
             return
         self._due_s = now_s + PERIOD_S
-        if inside := self.follower.pipeline.diagnostics():
-            report = Diagnostics(
+        if inside := self.measurer.pipeline.diagnostics():
+            report = DiagnosticsReport(
                 end_s=inside.waveform_end_s,
                 waveform_hz=inside.waveform_rate_hz,
                 waveform=inside.waveform,

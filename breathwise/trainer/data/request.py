@@ -12,7 +12,6 @@ from breathwise.messages.names import Name
 from breathwise.models import Feature, Model
 from breathwise.sensor.samples import Recording
 from breathwise.status import Activity
-from breathwise.terminal_text import printable
 from breathwise.trainer.data.examples import Examples, Progress
 from breathwise.trainer.data.from_recordings import DEFAULT_SETTINGS, assemble, measure, require_known
 from breathwise.trainer.data.from_tables import examples_from_tables
@@ -20,6 +19,7 @@ from breathwise.trainer.data.gathering import Skipped, open_recordings
 from breathwise.trainer.data.labels import Bins
 from breathwise.trainer.data.seen import knows_source
 from breathwise.trainer.data.windows import Windows
+from breathwise.wording import printable
 
 
 @dataclass(frozen=True)

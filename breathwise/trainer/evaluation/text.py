@@ -3,8 +3,8 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from breathwise.terminal_text import printable
 from breathwise.trainer.evaluation.summary import MethodScores, Summary
+from breathwise.wording import printable
 
 WIDTH = 100
 CONSTANT_GUESS = "constant guess"

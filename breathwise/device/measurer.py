@@ -1,4 +1,4 @@
-"""Follows whoever is in front of the radar: their readings, their baseline, and pauses."""
+"""Measures whoever is in front of the radar, and keeps their baseline and the pause."""
 
 from collections import deque
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from breathwise.storage.labels.labeller import Moment
 
 
 @dataclass
-class Follower(DevicePart):
+class Measurer(DevicePart):
     radar: Radar
     settings: FeatureSettings
     maker: ReadingMaker
