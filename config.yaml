@@ -1,7 +1,7 @@
 # The Home Assistant app. It stands here since the Supervisor builds the Dockerfile that lies beside it.
 name: Breathwise
 slug: breathwise
-version: "0.2.0"
+version: "0.3.0"
 description: Breathing, and an explained state of stress, from a Doppler radar
 arch: [aarch64, amd64]
 uart: true
