@@ -102,7 +102,9 @@ class FaultRun:
                 self._linger()
         self._account.faults.update([*lasting, *sudden])
         may_lose = "file_truncated" in sudden or ("disk_full" in lasting and bool(RESTARTS & set(sudden)))
-        self._settle((lasting, sudden), may_lose)
+        # A damaged database is mended only once there is room, and new readings do not wait for that.
+        may_reorder = "disk_full" in lasting and self._is_database_cut
+        self._settle((lasting, sudden), may_lose, may_reorder)
 
     def _linger(self):
         self._label()
@@ -132,17 +134,21 @@ class FaultRun:
     def _newest(self, leaf):
         return json.loads((self._subscriber.payloads[f"breathwise/desk/{leaf}"] or [b"{}"])[-1])
 
-    def _settle(self, episode, may_lose):
+    def _fresh_health(self):
+        """Any command brings one."""
+        wait_patiently(lambda: self._await_ack(self._send("resume"), patience_s=10), "an answer to a command")
+        return self._newest("health")
+
+    def _settle(self, episode, may_lose, may_reorder=False):
         """Wait until the daemon has delivered all, measures and takes a label; then count what is missing."""
         site = self._site
         site.await_first_reading()
+        wait_patiently(lambda: "outbox_disk" not in self._fresh_health()["problems"], "the outbox's disk")
         marker = site.daemon.run, site.daemon.produced.n_begun + 1
         wait_patiently(
             lambda: site.require_alive() or marker in self._take_arrivals(), "the backlog to drain"
         )
-        # Any command brings a fresh `health`.
-        wait_patiently(lambda: self._await_ack(self._send("resume"), patience_s=10), "an answer to a command")
-        n_counted = self._newest("health")["counters"]["readings_dropped"]
+        n_counted = self._fresh_health()["counters"]["readings_dropped"]
         wait_patiently(
             lambda: (
                 self._newest("health")["logging"] == "on"
@@ -164,7 +170,7 @@ class FaultRun:
         self._n_missing, self._n_counted = n_missing, n_counted
         if n_lost and not may_lose:
             self._account.findings.append(f"{episode}: {n_lost} readings lost, {n_noted} counted")
-        self._check_order(episode)
+        self._check_order(episode, may_reorder)
         counts = self._account.counts
         counts["produced"] = sum(last_seqs.values())
         counts["delivered"] = counts["produced"] - n_missing
@@ -185,11 +191,13 @@ class FaultRun:
             self._n_arrivals += 1
         return self._received
 
-    def _check_order(self, episode):
+    def _check_order(self, episode, may_reorder=False):
         order = {each.run: number for number, each in enumerate(self._site.daemons)}
         places = [(order[run], seq) for run, seq in self._take_arrivals()]
         fresh, self._n_ordered = places[max(self._n_ordered - 1, 0) :], len(places)
-        if fresh != sorted(fresh):
+        if fresh != sorted(fresh) and may_reorder:
+            self._account.counts["backlogs sent late, after a cut in the database on a full disk"] += 1
+        elif fresh != sorted(fresh):
             self._account.findings.append(f"{episode}: out of order, as (start, seq): {fresh}")
 
     def _check_arrivals(self):
