@@ -2,6 +2,8 @@ PYTHON ?= python3
 # `make test EXTRAS=dev,keras` also tests the Keras assistant, which brings TensorFlow.
 EXTRAS ?= dev
 LOWEST_EXTRAS ?= train cluster files demo dashboard esphome
+# The tests often wait for real processes, so one more worker than cores keeps the cores busy.
+TEST_WORKERS ?= $(shell expr $$(env -u OMP_NUM_THREADS nproc) + 1)
 
 comma := ,
 TEST_STAMP := .venv/installed-$(subst $(comma),-,$(EXTRAS))
@@ -13,11 +15,11 @@ demo: .venv-demo/installed
 
 # The tests already run on every core, where BLAS threads would only fight each other.
 test: $(TEST_STAMP)
-	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --dist worksteal $(PYTEST_FLAGS)
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses $(TEST_WORKERS) --dist worksteal $(PYTEST_FLAGS)
 
 # Each library at the lowest version that pyproject.toml allows. Use the oldest Python, which has their wheels.
 test-lowest: .venv-lowest/installed
-	OMP_NUM_THREADS=1 .venv-lowest/bin/pytest --numprocesses auto --dist worksteal $(PYTEST_FLAGS)
+	OMP_NUM_THREADS=1 .venv-lowest/bin/pytest --numprocesses $(TEST_WORKERS) --dist worksteal $(PYTEST_FLAGS)
 
 lint: $(TEST_STAMP)
 	.venv/bin/ruff check
