@@ -135,7 +135,7 @@ class FaultRun:
         return json.loads((self._subscriber.payloads[f"breathwise/desk/{leaf}"] or [b"{}"])[-1])
 
     def _fresh_health(self):
-        """Any command brings one."""
+        """Any command but a double press brings one, and so does the end of a problem."""
         wait_patiently(lambda: self._await_ack(self._send("resume"), patience_s=10), "an answer to a command")
         return self._newest("health")
 
@@ -148,7 +148,6 @@ class FaultRun:
         wait_patiently(
             lambda: site.require_alive() or marker in self._take_arrivals(), "the backlog to drain"
         )
-        n_counted = self._fresh_health()["counters"]["readings_dropped"]
         wait_patiently(
             lambda: (
                 self._newest("health")["logging"] == "on"
@@ -162,6 +161,8 @@ class FaultRun:
             lambda: self._await_ack(self._label(), patience_s=10),
             lambda: f"a label to be taken; the last answer was {self._newest('ack')}",
         )
+        # The label has brought a fresh `health`.
+        n_counted = self._newest("health")["counters"]["readings_dropped"]
         last_seqs = {each.run: each.produced.n_readings for each in site.daemons} | dict([marker])
         n_missing = sum(
             (run, seq + 1) not in self._received for run in last_seqs for seq in range(last_seqs[run])
@@ -195,9 +196,11 @@ class FaultRun:
         order = {each.run: number for number, each in enumerate(self._site.daemons)}
         places = [(order[run], seq) for run, seq in self._take_arrivals()]
         fresh, self._n_ordered = places[max(self._n_ordered - 1, 0) :], len(places)
-        if fresh != sorted(fresh) and may_reorder:
+        if fresh == sorted(fresh):
+            return
+        if may_reorder:
             self._account.counts["backlogs sent late, after a cut in the database on a full disk"] += 1
-        elif fresh != sorted(fresh):
+        else:
             self._account.findings.append(f"{episode}: out of order, as (start, seq): {fresh}")
 
     def _check_arrivals(self):
